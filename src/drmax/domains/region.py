@@ -1,0 +1,100 @@
+"""A convex set inside the unit cube, known through its oracles. Solvers and learners see nothing else."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from drmax.arrays import Floats
+from drmax.matrices import Rows
+
+
+class LinearRows(NamedTuple):
+    """The constraints lower ≤ matrix·x ≤ upper; a side that is absent is infinite."""
+
+    matrix: Rows
+    lower: Floats
+    upper: Floats
+
+
+class Ball(NamedTuple):
+    """A ball that lies in the set, within its affine hull."""
+
+    center: Floats
+    radius: float
+
+
+class Region(ABC):
+    """A non-empty convex subset of [0,1]^dim, where dim may be 0. Methods check nothing and are thread-safe.
+
+    Geometry (`ball`, `anchor`, ...) is computed on first use.
+    """
+
+    dim: int
+    rows: LinearRows | None  # None for a set known through oracles only
+    can_project: bool = True
+    can_separate: bool = True
+    can_maximize_linear: bool = True
+
+    def new_warm(self) -> Floats:
+        """A fresh warm start for `project`. It is plain data that the caller owns, and may save."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def project(self, y: Floats, warm: Floats | None = None, scale: Floats | None = None) -> Floats:
+        """The point of the set with the least Σ (z−y)²/scale, as a new array. `warm` is updated in place.
+
+        The answer depends on the arguments alone.
+        """
+
+    def step(self, z: Floats, direction: Floats, length: float, warm: Floats) -> Floats:
+        """`project(z + length * direction, warm)`, fused where the set has its own kernel."""
+        return self.project(z + length * direction, warm)
+
+    @abstractmethod
+    def maximize_linear(self, g: Floats) -> Floats:
+        """A point of the set with the largest ⟨g, z⟩."""
+
+    @abstractmethod
+    def support(self, g: Floats) -> float:
+        """A number that is surely at least max ⟨g, z⟩, and tight: from multipliers, never a solver's word."""
+
+    @abstractmethod
+    def separate(self, y: Floats) -> Floats | None:
+        """`None` if y is in the set, else a w with ⟨w, y − z⟩ > 0 for all z of the set."""
+
+    @abstractmethod
+    def contains(self, z: Floats, tolerance: float = 1e-9) -> bool: ...
+
+    @abstractmethod
+    def along_hull(self, direction: Floats) -> Floats:
+        """The orthogonal projection of a direction on those of the affine hull."""
+
+    @property
+    @abstractmethod
+    def hull_dim(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def ball(self) -> Ball: ...
+
+    @property
+    @abstractmethod
+    def anchor(self) -> Floats:
+        """The point of the set with the least sup-norm."""
+
+    @property
+    @abstractmethod
+    def diameter(self) -> float:
+        """An upper bound on the distance between two points of the set."""
+
+    @property
+    @abstractmethod
+    def contains_origin(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def down_closed(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def diagonal_reach(self) -> float:
+        """The largest ζ with ζ·1 in the set, for a down-closed set."""

@@ -1,0 +1,52 @@
+"""The one way to declare a Numba kernel, and to spread kernels over the cores."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from typing import TypeVar, cast
+
+import numba
+
+Kernel = TypeVar("Kernel", bound=Callable[..., object])
+Outcome = TypeVar("Outcome")
+
+# Reordered sums let loops vectorize; infinities and NaN keep their meaning.
+_FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile an array-only function on first use, cached on disk where a folder is writable.
+
+    A cached kernel keeps a stale copy of a kernel from another file, so call only kernels of the same file.
+    """
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no writable folder: compile in each process
+        compiled.enable_caching()
+    return cast(Kernel, compiled)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max(1, numba.config.NUMBA_NUM_THREADS - 1), thread_name_prefix="drmax")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def in_parallel(task: Callable[[int], Outcome], count: int) -> list[Outcome]:
+    """Return `[task(0), ..., task(count - 1)]`, computed on up to `NUMBA_NUM_THREADS` threads.
+
+    Derive `count` from the data alone, so that results do not depend on the number of threads.
+    """
+    if count == 1 or numba.config.NUMBA_NUM_THREADS == 1:
+        return [task(part) for part in range(count)]
+    futures = [_pool().submit(task, part) for part in range(1, count)]
+    outcomes = {0: task(0)}
+    # The caller takes whatever the pool has not started, so a busy pool never makes it wait idle.
+    for part in range(count - 1, 0, -1):
+        if futures[part - 1].cancel():
+            outcomes[part] = task(part)
+    return [outcomes[part] if part in outcomes else futures[part - 1].result() for part in range(count)]

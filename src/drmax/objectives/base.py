@@ -1,0 +1,120 @@
+"""What every objective offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drmax.arrays import Floats, Names, as_vector
+from drmax.domains.base import Domain
+from drmax.errors import InputError
+from drmax.objectives.majorant import Majorant
+from drmax.objectives.tracker import Tracker
+from drmax.theory.properties import Properties
+
+
+class Assessment(NamedTuple):
+    """The value and the bound to report for the final point, and what the user should know about them."""
+
+    value: float
+    upper_bound: float
+    confidence: float = 1.0
+    interval: tuple[float, float] | None = None  # holds the true value, where `value` is an estimate
+    notes: tuple[str, ...] = ()
+
+
+class Objective(ABC):
+    """A function to maximize, in the user's units.
+
+    A subclass sets `dim` and writes `evaluate` and `properties`. The other hooks make it faster or its bound
+    tighter. Hooks get contiguous float64 arrays, check nothing, change no argument and are thread-safe.
+    """
+
+    dim: int
+    names: Names | None = None
+    defined_on: tuple[float, float] = (-np.inf, np.inf)  # the range of every coordinate
+    feedback: str = "exact"  # or what `evaluate` really has: "gradient" (noisy), "exact-value", "value" (noisy)
+    cost: float = 0.0  # about how many multiply-adds `evaluate` takes; 0 if unknown
+
+    def value(self, x: Any) -> float:
+        """f(x), for x given in order or by name."""
+        return self.evaluate_value(self._checked(x))
+
+    def gradient(self, x: Any) -> Floats:
+        """∇f(x), for x given in order or by name."""
+        return self.evaluate(self._checked(x))[1]
+
+    @abstractmethod
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        """The value and a new array with the gradient. They may be infinite on the boundary, but never NaN."""
+
+    def evaluate_value(self, x: Floats) -> float:
+        return self.evaluate(x)[0]
+
+    @abstractmethod
+    def properties(self, lower: Floats, upper: Floats) -> Properties:
+        """What is surely true of f on this box."""
+
+    def majorant(self, lower: Floats, upper: Floats) -> Majorant | None:
+        """A source of planes above f on this box. A concave f needs none."""
+        return None
+
+    def whole_number_majorant(self, domain: Domain) -> Majorant | None:
+        """A tighter one, whose planes need to be above f only at the domain's whole-number points."""
+        return None
+
+    def tracker(self, x: Floats) -> Tracker | None:
+        """Single-coordinate updates from a whole-number point, where they beat evaluating f afresh."""
+        return None
+
+    def search(
+        self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
+    ) -> Iterator[Floats]:
+        """Feasible points from the model's own heuristic, started at x. It may go on for ever.
+
+        The solver stops it between points, so yield every few milliseconds, if only the same point again.
+        """
+        return iter(())
+
+    def prepared(self, domain: Domain, rng: np.random.Generator) -> "Objective":
+        """The objective that is solved over this domain: a sampled one draws its sample here."""
+        return self
+
+    def assess(self, x: Floats, value: float, upper_bound: float) -> Assessment:
+        """What to report, given the value and the bound on this objective's own data."""
+        return Assessment(value, upper_bound)
+
+    def require_defined(self, lower: Floats, upper: Floats, what: str = "the domain") -> None:
+        """Refuse a box that reaches beyond `defined_on`."""
+        least, most = self.defined_on
+        reach = lower.min() if lower.min() < least - 1e-9 else upper.max()
+        if not least - 1e-9 <= reach <= most + 1e-9:
+            raise InputError(
+                f"{type(self).__name__} is defined for amounts from {least:g} to {most:g}, "
+                f"but {what} reaches {reach:.12g}"
+            )
+
+    def _checked(self, x: Any) -> Floats:
+        point = as_vector(x, self.dim, "x", names=self.names, broadcast=False)
+        self.require_defined(point, point, "x")
+        return np.clip(point, *self.defined_on)
+
+    def __add__(self, other: "Objective") -> "Objective":
+        from drmax.objectives.algebra import Sum
+
+        return Sum([self, other])
+
+    def __sub__(self, other: "Objective") -> "Objective":
+        return self + -1.0 * other
+
+    def __mul__(self, factor: float) -> "Objective":
+        from drmax.objectives.algebra import Sum
+
+        return Sum([self], [factor])
+
+    __rmul__ = __mul__
+    __array_ufunc__ = None  # so that a NumPy number times an objective comes to __rmul__
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(dim={self.dim})"

@@ -1,0 +1,38 @@
+"""Concave functions above an objective, from which tight bounds come."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from drmax.arrays import Floats
+from drmax.theory.cuts import Plane
+
+
+class Majorant(ABC):
+    """A smooth concave function to climb, whose `plane`s lie above f on the whole box. In the user's units.
+
+    The solver climbs `evaluate`, maximizes `plane` over the set for a bound, asks for a `sharpened` one, and
+    repeats. Only `plane` has to be right for the bound to be true.
+    """
+
+    @abstractmethod
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        """Value and gradient."""
+
+    def plane(self, x: Floats) -> Plane:
+        """A plane above f: the tangent at x. Override it where `evaluate` is smoothed and may dip below f."""
+        value, gradient = self.evaluate(x)
+        return Plane(value - float(gradient @ x), gradient)
+
+    def sharpened(self, x: Floats) -> "Majorant | None":
+        """One that promises a lower bound, given that x maximizes this one; `None` when there is none."""
+        return None
+
+
+class ConcaveMajorant(Majorant):
+    """A concave function, given by its value and gradient, that is at least f on the box."""
+
+    def __init__(self, evaluate: Callable[[Floats], tuple[float, Floats]]) -> None:
+        self._evaluate = evaluate
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        return self._evaluate(x)

@@ -1,0 +1,1 @@
+"""Ascent, certificates, rounding and local search."""

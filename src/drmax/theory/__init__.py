@@ -1,0 +1,1 @@
+"""What is known of f, guarantees and how they compose, the linearizations and the cuts."""
