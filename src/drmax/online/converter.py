@@ -1,0 +1,92 @@
+"""What converters share: taking any learner, the user's own too, and refusing one that does not fit."""
+
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from drmax.arrays import Floats
+from drmax.errors import InputError
+from drmax.online.base import Feedback, Learner, Proposal, region_of
+from drmax.theory.guarantee import Guarantee
+
+
+class Converter(Learner):
+    """A learner made from another, `inner`, to which it leaves whatever it does not override."""
+
+    acronym: ClassVar[str]
+    accepts: ClassVar[tuple[Feedback, ...]]  # the kinds of feedback that the inner learner may have
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = as_learner(inner)
+        if self.inner.feedback not in self.accepts:
+            raise InputError(
+                f"{self.acronym} needs a learner with {' or '.join(self.accepts)} feedback, "
+                f"but {self.inner!r} has {self.inner.feedback} feedback"
+            )
+        self.region = self.inner.region
+        self.query_count = self.inner.query_count
+        self.stays_in_set = self.inner.stays_in_set
+
+    def inner_guarantee(self, **changes: Any) -> Guarantee | None:
+        """The inner learner's guarantee with these fields changed, if it has one."""
+        return self.inner.guarantee and replace(self.inner.guarantee, **changes)
+
+    @property
+    def inner_exponent(self) -> float:
+        """The inner learner's rate; that of a gradient method for a heuristic."""
+        guarantee = self.inner.guarantee
+        return 0.5 if guarantee is None or guarantee.exponent is None else guarantee.exponent
+
+    def recommend(self) -> Floats:
+        return self.inner.recommend()
+
+    def start_at(self, z: Floats) -> None:
+        self.inner.start_at(z)
+
+    def __repr__(self) -> str:
+        return f"{self.acronym}({self.inner!r})"
+
+
+def as_learner(learner: Any) -> Learner:
+    """A `Learner` from any object with `region` (or `domain`), `feedback`, `ask` and `tell`."""
+    return learner if isinstance(learner, Learner) else _Adopted(learner)
+
+
+class _Adopted(Learner):
+    """A plain Python learner, with defaults for the parts of `Learner` that it leaves out."""
+
+    def __init__(self, own: Any) -> None:
+        self.own = own
+        missing = [name for name in ("ask", "tell", "feedback") if not hasattr(own, name)]
+        if not hasattr(own, "region") and not hasattr(own, "domain"):
+            missing.append("region")
+        if missing:
+            raise InputError(f"{self!r} is not a learner: it lacks {', '.join(missing)}")
+        self.region = region_of(own.region if hasattr(own, "region") else own.domain)
+        self.feedback = own.feedback
+        self.last_action: Floats | None = None
+        optional = "guarantee query_count stays_in_set drop recommend start_at observe regret_bound"
+        vars(self).update({name: getattr(own, name) for name in optional.split() if hasattr(own, name)})
+
+    @property
+    def state_fields(self) -> tuple[str, ...]:  # type: ignore[override]
+        if not hasattr(self.own, "state_fields"):
+            raise InputError(f"{self!r} cannot be saved: it lacks state_fields")
+        return ("own", "last_action")
+
+    def ask(self) -> Proposal:
+        # Copies, since a plain learner may well update its arrays in place.
+        action, queries, ticket = self.own.ask()
+        self.last_action = np.array(action, dtype=float)
+        return self.last_action, np.array(queries, dtype=float, ndmin=2), ticket
+
+    def tell(self, ticket: Any, answers: Floats) -> None:
+        self.own.tell(ticket, answers)
+
+    def recommend(self) -> Floats:
+        return self.region.anchor if self.last_action is None else self.last_action
+
+    def __repr__(self) -> str:
+        has_own_repr = type(self.own).__repr__ is not object.__repr__
+        return repr(self.own) if has_own_repr else type(self.own).__name__

@@ -1,0 +1,96 @@
+"""Online gradient ascent with projections."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from drmax.arrays import Floats, as_number
+from drmax.domains.base import Domain
+from drmax.domains.region import Region
+from drmax.errors import InputError
+from drmax.kernels import kernel
+from drmax.online.base import CONCAVE_REWARDS, STANDING_ASSUMPTIONS, Learner, Limits, Proposal, region_of
+from drmax.theory.guarantee import Guarantee, Regret
+
+
+@kernel
+def squared_norm(vector: Floats) -> float:
+    total = 0.0
+    for i in range(vector.size):
+        total += vector[i] * vector[i]
+    return total
+
+
+def linear_guarantee(name: str, regret: Regret, offered: tuple[Regret, ...]) -> Guarantee:
+    """The √T guarantee of a base learner, if it has one for this kind of regret."""
+    if regret not in offered:
+        raise InputError(f"{name} has no guarantee for {regret!r} regret; it offers {' and '.join(offered)}")
+    return Guarantee(1.0, 0.5, regret, (CONCAVE_REWARDS, *STANDING_ASSUMPTIONS))
+
+
+class ProjectedAscent(Learner):
+    """OGA, online gradient ascent: x ← project(x + η·g), from the set's point nearest to 0.
+
+    The step η = pace·D/√(2 Σ‖g‖²) needs no horizon or gradient bound and ignores the scale of the rewards.
+    Static and adaptive regret are at most (pace + 1/pace)·D·G·√(T/2). For `mu`-strongly concave rewards,
+    η = 1/(μt) gives static regret G²(1 + ln T)/(2μ).
+    Sources: Zinkevich 2003; Hazan, Agarwal and Kale 2007.
+    """
+
+    feedback = "semi-bandit"
+    state_fields = ("x", "warm", "squares", "steps")
+
+    def __init__(
+        self, region: Domain | Region, *, regret: Regret = "static", mu: float = 0.0, pace: float = 1.0
+    ) -> None:
+        self.region = region_of(region)
+        if not self.region.can_project:
+            raise InputError("OGA needs a projection, which this set lacks; SO-OGA needs only separation")
+        self.mu = as_number(mu, "mu", least=0)
+        self.pace = as_number(pace, "pace", least=1e-9)
+        if self.mu:
+            others = linear_guarantee("OGA with mu > 0", regret, ("static",)).assumptions
+            self.guarantee = Guarantee(
+                1.0, 0.0, regret, (*others, f"the rewards have strong concavity {mu:g}")
+            )
+        else:
+            self.guarantee = linear_guarantee("OGA", regret, ("static", "adaptive"))
+        self._reach = self.pace * self.region.diameter / math.sqrt(2)
+        self.warm = self.region.new_warm()
+        self.x = self.region.project(np.zeros(self.region.dim))
+        self.squares = 0.0
+        self.steps = 0
+
+    def ask(self) -> Proposal:
+        x = self.x
+        return x, x[None], None
+
+    def tell(self, ticket: Any, answers: Floats) -> None:
+        gradient = answers[0]
+        if self.mu:
+            self.steps += 1
+            length = 1 / (self.mu * self.steps)
+        else:
+            self.squares = squares = self.squares + squared_norm(gradient)
+            if not squares:
+                return
+            length = self._reach / math.sqrt(squares)
+        self.x = self.region.step(self.x, gradient, length, self.warm)
+
+    def recommend(self) -> Floats:
+        return self.x
+
+    def start_at(self, z: Floats) -> None:
+        self.x = z.copy()
+
+    def regret_bound(self, rounds: float, limits: Limits) -> float:
+        if self.mu:
+            return limits.gradient**2 * (1 + math.log(rounds)) / (2 * self.mu)
+        return (self.pace + 1 / self.pace) * self.region.diameter * limits.gradient * math.sqrt(rounds / 2)
+
+    def __repr__(self) -> str:
+        return "OGA"
+
+
+OGA = ProjectedAscent
