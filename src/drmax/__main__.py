@@ -1,0 +1,3 @@
+from drmax.cli.main import main
+
+main()

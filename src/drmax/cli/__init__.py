@@ -1,0 +1,1 @@
+"""The `drmax` command. Modules here import the numerical code inside commands, so that `--help` is instant."""
