@@ -24,6 +24,14 @@ class Assessment(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
+class Tangent(NamedTuple):
+    """A point with a value and a slope from which cuts may be made: the value covers any error in the slope."""
+
+    x: Floats
+    value: float
+    slope: Floats
+
+
 class Objective(ABC):
     """A function to maximize, in the user's units.
 
@@ -34,7 +42,9 @@ class Objective(ABC):
     dim: int
     names: Names | None = None
     defined_on: tuple[float, float] = (-np.inf, np.inf)  # the range of every coordinate
-    feedback: str = "exact"  # or what `evaluate` really has: "gradient" (noisy), "exact-value", "value" (noisy)
+    feedback: str = (
+        "exact"  # or what `evaluate` really has: "gradient" (noisy), "exact-value", "value" (noisy)
+    )
     cost: float = 0.0  # about how many multiply-adds `evaluate` takes; 0 if unknown
 
     def value(self, x: Any) -> float:
@@ -51,6 +61,14 @@ class Objective(ABC):
 
     def evaluate_value(self, x: Floats) -> float:
         return self.evaluate(x)[0]
+
+    def tangent(self, x: Floats) -> Tangent | None:
+        """What cuts at or near x may rely on; `None` where the gradient is only an estimate."""
+        return Tangent(x, *self.evaluate(x)) if self.feedback == "exact" else None
+
+    def stiffness(self, x: Floats) -> Floats | None:
+        """Minus the Hessian's diagonal, where that is most of the Hessian: the ascent then takes Newton steps."""
+        return None
 
     @abstractmethod
     def properties(self, lower: Floats, upper: Floats) -> Properties:

@@ -23,6 +23,10 @@ class Majorant(ABC):
         value, gradient = self.evaluate(x)
         return Plane(value - float(gradient @ x), gradient)
 
+    def stiffness(self, x: Floats) -> Floats | None:
+        """As `Objective.stiffness`."""
+        return None
+
     def sharpened(self, x: Floats) -> "Majorant | None":
         """One that promises a lower bound, given that x maximizes this one; `None` when there is none."""
         return None

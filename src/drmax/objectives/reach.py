@@ -1,0 +1,70 @@
+"""What the objectives that reach targets through sources share: their data, and one pass over it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from drmax.arrays import Floats, as_names, as_vector, column_names, require_within, row_names
+from drmax.kernels import in_parallel
+from drmax.matrices import as_rows
+from drmax.objectives.base import Objective
+
+# Below this many entries a thread costs more than it saves. Each part has a gradient of its own to add up.
+_ENTRIES_A_PART = 100_000
+_PARTS = 2
+_PARTS_WHEN_HUGE = 4
+
+
+class Reach(Objective):
+    """Weighted targets (the rows of `P`), each reached by source s with probability P_ts."""
+
+    def __init__(self, P: Any, weights: Any = None, names: Any = None) -> None:
+        self.P = as_rows(P, "P").copy()
+        require_within(self.P.data, "a probability in P", 0, 1)
+        targets, self.dim = self.P.shape
+        self.names = column_names(P) if names is None else as_names(names, size=self.dim)
+        given = 1.0 if weights is None else weights
+        self.weights = as_vector(given, targets, "weights", names=row_names(P)).copy()
+        require_within(self.weights, "a weight", 0)
+        self.cost = 2.0 * self.P.nnz + 10 * targets + self.dim
+        # Unsigned indices spare the kernels a test for negative ones.
+        self._starts = self.P.indptr.view(np.uint32)
+        self._sources = self.P.indices.view(np.uint32)
+        self._edges = self._part_edges()
+
+    def sweep(self, leaf: Callable[..., float], x: Floats, *data: Any) -> tuple[float, Floats]:
+        """Sum `leaf(first, last, starts, sources, weights, x, gradient, *data)` over ranges of targets."""
+
+        def part(index: int) -> tuple[float, Floats]:
+            gradient = np.zeros(self.dim)
+            first, last = self._edges[index : index + 2]
+            return leaf(first, last, self._starts, self._sources, self.weights, x, gradient, *data), gradient
+
+        (value, gradient), *others = in_parallel(part, len(self._edges) - 1)
+        for other_value, other_gradient in others:
+            value += other_value
+            gradient += other_gradient
+        return value, gradient
+
+    def _part_edges(self) -> list[int]:
+        entries, targets = self.P.nnz, self.P.shape[0]
+        if entries < _PARTS * _ENTRIES_A_PART or entries < 4 * self.dim:
+            return [0, targets]
+        parts = _PARTS_WHEN_HUGE if entries > 100 * _ENTRIES_A_PART else _PARTS
+        inner = np.searchsorted(
+            self.P.indptr, np.arange(1, parts, dtype=np.int32) * np.int32(entries // parts)
+        )
+        return [0, *inner.tolist(), targets]
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.P.shape[0]:,} targets, {self.dim:,} sources)"
+
+
+def rates_of(probabilities: Floats, most: float) -> Floats:
+    """−ln(1 − p), capped at `most`."""
+    rates = np.negative(probabilities)
+    with np.errstate(divide="ignore"):
+        np.log1p(rates, out=rates)
+    np.negative(rates, out=rates)
+    return np.minimum(rates, most, out=rates)

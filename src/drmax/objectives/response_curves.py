@@ -1,0 +1,187 @@
+"""One saturating curve for each channel."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from drmax.arrays import Floats, Ints, Names, as_names, as_vector, labels_of, require_within
+from drmax.errors import InputError, unknown
+from drmax.kernels import kernel
+from drmax.objectives.base import Objective
+from drmax.objectives.majorant import Majorant
+from drmax.theory.properties import Properties
+
+CURVES = ("log", "exponential", "power", "hill")
+_LOG, _EXPONENTIAL, _POWER, _HILL = range(4)
+
+
+class ResponseCurves(Objective):
+    """f(x) = Σ scale·φ(x/half), for x ≥ 0. Each argument is one value, or one for each coordinate.
+
+    φ(u) is ln(1+u) for `"log"`, 1−e^−u for `"exponential"`, u^shape for `"power"` and u^shape/(1+u^shape) for
+    `"hill"`. With shape > 1 the last two start out convex: there is still a bound, but no promised ratio.
+
+    >>> ResponseCurves("hill", scale=[10, 4], half=100).value([100, 300])
+    8.0
+    """
+
+    defined_on = (0.0, math.inf)
+
+    def __init__(self, curve: Any, scale: Any, half: Any, shape: Any = 1.0, names: Any = None) -> None:
+        arguments = (curve, scale, half, shape)
+        if names is None:
+            names = next((labels for labels in map(labels_of, arguments) if labels is not None), None)
+        self.names = None if names is None else as_names(names)
+        self.dim = len(self.names) if self.names else max(map(_length, arguments))
+        if self.dim == 0:
+            raise InputError("there are no curves")
+        self.kinds = _kinds(curve, self.dim, self.names)
+        self.scale = as_vector(scale, self.dim, "scale", names=self.names).copy()
+        self.half = as_vector(half, self.dim, "half", names=self.names).copy()
+        self.shape = as_vector(shape, self.dim, "shape", names=self.names, default=1.0).copy()
+        require_within(self.scale, "scale", 0)
+        for what, values in (("half", self.half), ("shape", self.shape)):
+            if values.min() <= 0:
+                raise InputError(f"{what} must be positive, but {values.min():g} was given")
+        self.shape[self.kinds < _POWER] = 1.0
+        self.cost = 30.0 * self.dim
+        self._data = (self.kinds, self.scale, self.half, self.shape)
+
+    def terms(self, x: Floats) -> Floats:
+        """Three rows with an entry for each curve: its value, its slope and minus its second derivative."""
+        return _terms(x, *self._data)
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        terms = _terms(x, *self._data)
+        return float(terms[0].sum()), terms[1]
+
+    def stiffness(self, x: Floats) -> Floats:
+        stiffness: Floats = self.terms(x)[2]
+        return stiffness
+
+    def properties(self, lower: Floats, upper: Floats) -> Properties:
+        concave = not self._convex_at(lower, upper).any()
+        at_lower, at_upper = self.terms(lower), self.terms(upper)
+        rising = (at_lower[1] > 0) & (lower < upper)
+        kept = float((at_upper[1, rising] / at_lower[1, rising]).min(initial=1.0)) if concave else 0.0
+        return Properties(
+            monotone=True,
+            concave=concave,
+            dr_submodular=concave,
+            curvature=1 - kept,
+            floor=float(at_lower[0].sum()),
+            bounded_gradients=bool(np.isfinite(at_lower[1, rising]).all()),
+        )
+
+    def majorant(self, lower: Floats, upper: Floats) -> Majorant | None:
+        convex = self._convex_at(lower, upper)
+        return _Envelope(self, lower, _knees(lower, upper, convex, *self._data)) if convex.any() else None
+
+    def _convex_at(self, lower: Floats, upper: Floats) -> np.ndarray[Any, np.dtype[np.bool_]]:
+        """The curves that are convex just above their lower bound."""
+        convex = (self.shape > 1) & (self.scale > 0) & (lower < upper)
+        hills = np.flatnonzero(convex & (self.kinds == _HILL))
+        if len(hills):
+            shape = self.shape[hills]
+            convex[hills] = lower[hills] < self.half[hills] * ((shape - 1) / (shape + 1)) ** (1 / shape)
+        return convex
+
+
+class _Envelope(Majorant):
+    """The concave envelope: each curve's chord from its lower bound to its knee, and the curve from there on."""
+
+    def __init__(self, curves: ResponseCurves, lower: Floats, knees: Floats) -> None:
+        self._curves, self._knees = curves, knees
+        rise = curves.terms(knees)[0] - curves.terms(lower)[0]
+        self._has_chord = knees > lower
+        self._chords = np.divide(rise, knees - lower, out=np.zeros(curves.dim), where=self._has_chord)
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        at = np.maximum(x, self._knees)
+        terms = self._curves.terms(at)
+        slope = np.where(self._has_chord & (x <= self._knees), self._chords, terms[1])
+        return float(terms[0].sum() + self._chords @ (x - at)), slope
+
+    def stiffness(self, x: Floats) -> Floats:
+        return np.where(self._has_chord & (x <= self._knees), 0.0, self._curves.stiffness(x))
+
+
+def _length(argument: Any) -> int:
+    return 1 if isinstance(argument, str) or np.ndim(argument) == 0 else len(argument)
+
+
+def _kinds(curve: Any, dim: int, names: Names | None) -> Ints:
+    def code(name: Any) -> int:
+        if name not in CURVES:
+            raise unknown("curve", name, CURVES)
+        return CURVES.index(name)
+
+    if _length(curve) == 1 and not isinstance(curve, Mapping) and np.ndim(curve) == 0:
+        return np.full(dim, code(curve))
+    given = list(curve.values() if isinstance(curve, Mapping) else curve)
+    known = {name: code(name) for name in dict.fromkeys(map(str, given))}
+    codes = [known[str(name)] for name in given]
+    labels = labels_of(curve)
+    by_name = codes if labels is None else dict(zip(labels, codes, strict=True))
+    return as_vector(by_name, dim, "curve", names=names).astype(np.int64)
+
+
+@kernel
+def _curve(kind: int, u: float, shape: float) -> tuple[float, float, float]:
+    """φ(u), φ'(u) and −φ''(u)."""
+    if kind == _LOG:
+        slope = 1.0 / (1.0 + u)
+        return math.log1p(u), slope, slope * slope
+    if kind == _EXPONENTIAL:
+        slope = math.exp(-u)
+        return 1.0 - slope if u > 1e-3 else -math.expm1(-u), slope, slope
+    if u < 1e-200:
+        slope = math.inf if shape < 1.0 else 1.0 if shape == 1.0 else 0.0
+        return u**shape, slope, 2.0 * slope if kind == _HILL or shape < 1.0 else 0.0
+    power = u**shape
+    if kind == _POWER:
+        slope = shape * power / u
+        return power, slope, slope * (1.0 - shape) / u
+    rest = 1.0 / (1.0 + power)
+    value = power * rest if power < 1.0 else 1.0 - rest
+    slope = shape * value * rest / u
+    return value, slope, slope * (1.0 + shape * (value - rest)) / u
+
+
+@kernel
+def _terms(x: Floats, kinds: Ints, scale: Floats, half: Floats, shape: Floats) -> Floats:
+    terms = np.zeros((3, len(x)))
+    for i in range(len(x)):
+        if scale[i] > 0.0:
+            value, slope, bend = _curve(kinds[i], x[i] / half[i], shape[i])
+            terms[0, i] = scale[i] * value
+            terms[1, i] = scale[i] * slope / half[i]
+            terms[2, i] = scale[i] * bend / half[i] / half[i]
+    return terms
+
+
+@kernel
+def _knees(
+    lower: Floats, upper: Floats, convex: Ints, kinds: Ints, scale: Floats, half: Floats, shape: Floats
+) -> Floats:
+    """Where the steepest chord from the lower bound touches each curve, by bisection."""
+    knees = lower.copy()
+    for i in range(len(lower)):
+        if not convex[i]:
+            continue
+        start = lower[i] / half[i]
+        base = _curve(kinds[i], start, shape[i])[0]
+        left, right = start, upper[i] / half[i]
+        knees[i] = upper[i]
+        middle = right
+        while right - left > 1e-9 * right:  # the chord's slope errs by the square of this
+            value, slope, _ = _curve(kinds[i], middle, shape[i])
+            if slope * (middle - start) >= value - base and (value < 0.5 or slope > 0.0):
+                left = middle
+            else:
+                right = middle
+                knees[i] = middle * half[i]
+            middle = (left + right) / 2
+    return knees
