@@ -3,8 +3,12 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
+import numpy as np
+
 from drmax.arrays import Floats
 from drmax.matrices import Rows
+
+SEPARATION_TOLERANCE = 1e-12  # a point this near is inside, or no point would lie on an equality
 
 
 class LinearRows(NamedTuple):
@@ -22,6 +26,27 @@ class Ball(NamedTuple):
     radius: float
 
 
+def bound_diameter(region: "Region", least: Floats, most: Floats) -> float:
+    """An upper bound on the diameter of a region that lies between `least` and `most`.
+
+    Measured from either corner of that box, ‖x−y‖² ≤ ‖x‖² + ‖y‖² and ‖x‖² ≤ ⟨most − least, x⟩.
+    """
+    span = most - least
+    from_below = region.support(span) - span @ least
+    from_above = region.support(-span) + span @ most
+    return float(np.sqrt(max(0.0, min(span @ span, 2 * from_below, 2 * from_above))))
+
+
+def separate_from_cube(y: Floats) -> Floats | None:
+    """The normal from the unit cube to a point outside it."""
+    normal = y - np.clip(y, 0.0, 1.0)
+    return normal if np.abs(normal).max(initial=0.0) > SEPARATION_TOLERANCE else None
+
+
+def in_cube(z: Floats, tolerance: float) -> bool:
+    return bool(z.min(initial=0.0) >= -tolerance and z.max(initial=0.0) <= 1 + tolerance)
+
+
 class Region(ABC):
     """A non-empty convex subset of [0,1]^dim, where dim may be 0. Methods check nothing and are thread-safe.
 
@@ -29,14 +54,18 @@ class Region(ABC):
     """
 
     dim: int
-    rows: LinearRows | None  # None for a set known through oracles only
     can_project: bool = True
     can_separate: bool = True
     can_maximize_linear: bool = True
 
+    @property
+    def rows(self) -> LinearRows | None:
+        """The constraints beyond the cube, in the order of the domain's; `None` for a set known by oracles."""
+        return None
+
     def new_warm(self) -> Floats:
         """A fresh warm start for `project`. It is plain data that the caller owns, and may save."""
-        raise NotImplementedError
+        return np.zeros(0)
 
     @abstractmethod
     def project(self, y: Floats, warm: Floats | None = None, scale: Floats | None = None) -> Floats:

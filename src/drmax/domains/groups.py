@@ -1,0 +1,225 @@
+"""A budget for each group of coordinates, and one overall."""
+
+import numbers
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from drmax.arrays import Floats, Ints, Names, as_floats, as_names, as_vector, labels_of
+from drmax.domains.base import BUDGET_LABEL, ROUNDING, brief, none_as_infinite
+from drmax.domains.knapsack import fill, fill_groups, project_on_groups
+from drmax.domains.nested import NestedBudgets, NestedRegion
+from drmax.domains.region import Region
+from drmax.domains.spending import Spending, room_left
+from drmax.errors import InputError, unknown
+
+
+class Groups(Spending):
+    """The points between `lower` and `upper` whose cost within each group is at most that group's limit.
+
+    Args:
+        group: The label of each coordinate's group, in order or by name. `None`, NaN and "" mean no group.
+        limits: A mapping from labels, one number for all groups, or a sequence. A sequence is indexed by the
+            labels if they are 0, 1, 2, ..., and else follows their sorted order. `None` means no limit.
+        total: A limit on the cost of all coordinates together.
+        costs: The cost of one unit of each coordinate; 1 by default.
+        exact: Whether `total` must be spent in full.
+
+    Attributes:
+        group_names: The labels of the groups that have a limit, as text.
+        limits: Their limits.
+        group: Each coordinate's position in `group_names`, or −1.
+
+    Example:
+        >>> Groups(["north", "north", "south"], {"north": 1, "south": 1}).maximize_linear([2, 3, 1])
+        array([0., 1., 1.])
+    """
+
+    kind = "groups"
+
+    def __init__(
+        self,
+        group: Any,
+        limits: Any,
+        total: float | None = None,
+        costs: Any = None,
+        exact: bool = False,
+        lower: Any = 0,
+        upper: Any = 1,
+        names: Iterable[Any] | None = None,
+    ) -> None:
+        if isinstance(group, str) or not hasattr(group, "__len__") or not len(group):
+            raise InputError(f"group must hold a label for each coordinate, not {group!r}")
+        names = None if names is None else as_names(names)
+        dim = len(names) if names and isinstance(group, Mapping) else len(group)
+        super().__init__(dim, lower, upper, names, group, costs)
+        self.group, self.group_names, self.limits = _read_groups(self._in_order(group), limits)
+        self._read_budget(total, costs, exact)
+        self.labels = (BUDGET_LABEL,) * (total is not None) + tuple(
+            f"group {name}" for name in self.group_names
+        )
+        self._rooms = self._group_rooms()
+        if exact:
+            most = np.minimum(self._rooms, self._budgets.by_group(self._spendable())).sum()
+            self._require_spendable(most, "the maximums and the groups' limits")
+        self._settle()
+
+    def _in_order(self, group: Any) -> Any:
+        keys = labels_of(group)
+        if keys is None or self.names is None:
+            return list(group.values()) if isinstance(group, Mapping) else group
+        labels = list(group.values()) if isinstance(group, Mapping) else list(group)
+        positions = dict(zip(as_names(keys, "group"), range(len(keys)), strict=True))
+        found = as_vector(positions, self.dim, "group", names=self.names, default=-1)
+        return [labels[int(position)] if position >= 0 else None for position in found]
+
+    def _group_rooms(self) -> Floats:
+        """What is left of each limit once the minimums are paid."""
+        budgets = self._budgets
+        needed = budgets.by_group(self.costs * self.lower)
+        rooms = budgets.limits - needed
+        for k in np.flatnonzero((rooms <= ROUNDING * np.abs(needed)) & (rooms != 0)):
+            rooms[k] = room_left(self.limits[k], needed[k], f"the limit of group {self.group_names[k]!r}")
+        return rooms
+
+    @cached_property
+    def _budgets(self) -> NestedBudgets:
+        group = np.where(self.group < 0, len(self.limits), self.group)
+        total = np.inf if self.total is None else self.total
+        return NestedBudgets(self.costs, group, np.append(self.limits, np.inf), total, self.exact)
+
+    @cached_property
+    def _implied_upper(self) -> Floats:
+        return self._affordable(np.minimum(self._rooms, self._room)[self._budgets.group])
+
+    def _make_region(self) -> Region:
+        weights = self._free_part(self.costs) * self.width
+        unit = float(weights.max(initial=0.0)) or 1.0
+        group = self._budgets.group[self.free]
+        return GroupsRegion(
+            NestedBudgets(weights / unit, group, self._rooms / unit, self._room / unit, self.exact)
+        )
+
+    def _arguments(self) -> dict[str, Any]:
+        groups = {"group": self.group, "group_names": list(self.group_names), "limits": self.limits}
+        return groups | {"total": self.total, "costs": self.costs, "exact": self.exact}
+
+    @classmethod
+    def _from_arguments(cls, **arguments: Any) -> "Groups":
+        names, group, limits = (arguments.pop(key) for key in ("group_names", "group", "limits"))
+        labels = [*names, None]
+        return cls([labels[k] for k in group], dict(zip(names, limits, strict=True)), **arguments)
+
+    def prices(self, g: Floats) -> Floats:
+        budgets = self._budgets._replace(limits=self._rooms, capacity=self._room)
+        bought, overall, within = GroupsRegion(budgets).fill(g, self.caps - self.lower)
+        # While the total binds, one more unit in a group displaces the worst unit bought anywhere.
+        paid = (bought > 0) & (self.costs > 0)
+        displaced = 0.0
+        if self.costs[paid] @ bought[paid] >= self._room * (1 - ROUNDING):
+            displaced = (g[paid] / self.costs[paid]).min(initial=np.inf)
+        gains = np.subtract(within, displaced, out=np.zeros(len(within)), where=within > displaced)
+        return budgets.by_row(overall if overall > -np.inf else 0.0, gains)
+
+    def _summary(self) -> list[str]:
+        return [f"groups={len(self.limits)}", f"limits={brief(self.limits)}", *super()._summary()]
+
+
+def _read_groups(group: Any, limits: Any) -> tuple[Ints, Names, Floats]:
+    """Each coordinate's position among the groups with a finite limit (or −1), their names and their limits."""
+    entries = group.tolist() if hasattr(group, "tolist") else list(group)
+    try:
+        texts = {label: _label_text(label) for label in dict.fromkeys(entries)}
+    except TypeError:
+        raise InputError("group must hold one label for each coordinate, not lists") from None
+    keys = labels_of(limits)
+    values = as_floats(
+        none_as_infinite(list(limits.values()) if isinstance(limits, Mapping) else limits),
+        "limits",
+        allow_infinite=True,
+    )
+    if values.ndim > 1 or (values == -np.inf).any():
+        raise InputError("limits must hold one number for each group")
+    used = {text for text in texts.values() if text}
+    names = _default_order(used, values) if keys is None else as_names(map(_label_text, keys), "limits")
+    for name in sorted(used.difference(names))[:1]:
+        raise unknown("group (it has no limit)", name, names)
+    for name in sorted(set(names) - used)[:1] if keys is not None else ():
+        raise unknown("group in limits:", name, sorted(used))
+    values = np.broadcast_to(values, len(names))
+    limited = tuple(name for name, limit in zip(names, values, strict=True) if limit < np.inf)
+    position = {name: k for k, name in enumerate(limited)}
+    index = {label: position.get(text, -1) for label, text in texts.items()}
+    # A NaN is not found again, as it differs from itself.
+    return np.array([index.get(label, -1) for label in entries], np.intp), limited, values[values < np.inf]
+
+
+def _label_text(label: Any) -> str:
+    """A label as text, in which 1 and 1.0 agree; empty for a missing one."""
+    if isinstance(label, numbers.Real) and not isinstance(label, numbers.Integral):
+        return "" if np.isnan(float(label)) else str(label).removesuffix(".0")
+    return "" if label is None or str(label) == "<NA>" else str(label)
+
+
+def _default_order(used: set[str], limits: Floats) -> Names:
+    """The groups to which limits without labels belong."""
+    counting = tuple(map(str, range(limits.size)))
+    if limits.ndim and used <= set(counting):
+        return counting
+    if limits.ndim and len(limits) != len(used):
+        raise InputError(f"limits has {len(limits)} entries, but there are {len(used)} groups")
+    try:
+        return tuple(sorted(used, key=lambda text: (float(text), text)))
+    except ValueError:
+        return tuple(sorted(used))
+
+
+class GroupsRegion(NestedRegion):
+    """Nested budgets in the unit cube. Each group is solved alone, which gives caps for the overall budget."""
+
+    def __init__(self, budgets: NestedBudgets) -> None:
+        self.dim = len(budgets.weights)
+        self._budgets = budgets
+        self._order = budgets.group.argsort(kind="stable")
+        self._starts = budgets.group[self._order].searchsorted(np.arange(len(budgets.limits) + 1))
+        self._weights = budgets.weights[self._order]
+        self._ones = np.ones(self.dim)
+
+    @property
+    def budgets(self) -> NestedBudgets:
+        return self._budgets
+
+    @cached_property
+    def _reachable(self) -> tuple[Floats, float]:
+        """The limits and the capacity, infinite where they cannot bind."""
+        _, _, limits, capacity, exact = self._budgets
+        most = float(np.minimum(limits, self._masses).sum())
+        binding = np.where(limits < self._masses, limits, np.inf)
+        return binding, min(capacity, most) if exact or capacity < most else np.inf
+
+    def new_warm(self) -> Floats:
+        return np.zeros(len(self._starts))
+
+    def project(self, y: Floats, warm: Floats | None = None, scale: Floats | None = None) -> Floats:
+        warm = self.new_warm() if warm is None else warm
+        scale = self._ones if scale is None else scale
+        limits, capacity = self._reachable
+        exact = self._budgets.exact
+        return project_on_groups(
+            y, self._order, self._starts, self._weights, scale, limits, capacity, exact, warm
+        )
+
+    def maximize_linear(self, g: Floats) -> Floats:
+        return self.fill(g, self._ones)[0]
+
+    def fill(self, g: Floats, caps: Floats) -> tuple[Floats, float, Floats]:
+        """The best vertex under `caps`, and the best ratio left unbought: overall, and by each group alone."""
+        _, _, limits, capacity, exact = self._budgets
+        slopes, bought, within = g[self._order], caps[self._order], np.empty(len(limits))
+        fill_groups(slopes, self._weights, self._starts, limits, exact, bought, within)
+        overall = fill(slopes, self._weights, capacity, exact, bought) if capacity < np.inf else 0.0
+        z = np.empty(self.dim)
+        z[self._order] = bought
+        return z, overall, within

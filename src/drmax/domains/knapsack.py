@@ -1,0 +1,240 @@
+"""Kernels for the set {0 ≤ z ≤ caps, ⟨weights, z⟩ ≤ capacity (or = capacity)}, alone and nested in groups.
+
+`None` in place of weights, scale or caps stands for ones, and is compiled into loops that do not read them.
+"""
+
+import numpy as np
+
+from drmax.arrays import Floats, Ints
+from drmax.kernels import kernel
+
+_HUGE = 1e100  # larger entries of a point, infinite ones too, count as this
+_MOST_PASSES = 1000
+
+
+@kernel
+def _at(values: Floats | None, i: int) -> float:
+    return 1.0 if values is None else values[i]
+
+
+@kernel
+def _clip(value: float, least: float, most: float) -> float:
+    value = value if value > least else least
+    return value if value < most else most
+
+
+@kernel
+def _spend(
+    y: Floats, weights: Floats | None, scale: Floats | None, caps: Floats | None, multiplier: float
+) -> tuple[float, float]:
+    """What the point at this multiplier spends, and how fast that falls as the multiplier rises."""
+    spent = slope = 0.0
+    for i in range(len(y)):
+        weight = _at(weights, i)
+        rate = weight * _at(scale, i)
+        moved = y[i] - multiplier * rate
+        z = _clip(moved, 0.0, _at(caps, i))
+        spent += weight * z
+        slope += weight * rate if z == moved else 0.0
+    return spent, slope
+
+
+@kernel
+def _mean_kink(
+    y: Floats, weights: Floats | None, scale: Floats | None, caps: Floats | None, low: float, high: float
+) -> float:
+    """The mean of the multipliers in (low, high) at which a coordinate meets a bound; NaN if there is none."""
+    total = count = 0.0
+    for i in range(len(y)):
+        inverse = 1.0 / (_at(weights, i) * _at(scale, i))
+        empty, full = y[i] * inverse, (y[i] - _at(caps, i)) * inverse
+        has_empty, has_full = (low < empty) & (empty < high), (low < full) & (full < high)
+        total += (empty if has_empty else 0.0) + (full if has_full else 0.0)
+        count += (1.0 if has_empty else 0.0) + (1.0 if has_full else 0.0)
+    return total / count
+
+
+@kernel
+def _project_in_place(
+    y: Floats,
+    weights: Floats | None,
+    scale: Floats | None,
+    caps: Floats | None,
+    capacity: float,
+    exact: bool,
+    multiplier: float,
+) -> float:
+    """Replace y by clip(y − λ·scale·weights), and return the λ that meets the capacity.
+
+    Newton's method from `multiplier`, inside a bracket. A step that leaves the bracket gives way to the
+    mean of the kinks inside it. Once λ is too large to be refined, it is subtracted from y and the search
+    goes on from zero, so the capacity is met to rounding error however far away y is.
+    """
+    if capacity <= 0:
+        for i in range(len(y)):
+            y[i] = 0.0 if _at(weights, i) > 0 else _clip(y[i], 0.0, _at(caps, i))
+        return 0.0
+    floor = -np.inf if exact else 0.0
+    low, high = -np.inf, np.inf
+    tolerance = 2e-16 * capacity * np.sqrt(len(y))
+    subtracted = 0.0
+    for _ in range(_MOST_PASSES):
+        spent, slope = _spend(y, weights, scale, caps, multiplier)
+        excess = spent - capacity
+        if abs(excess) <= tolerance or (excess < 0 and multiplier <= floor):
+            break
+        if abs(excess) <= 1e-11 * capacity:  # the sum's own rounding may be all that is left
+            tolerance *= 8
+        if excess > 0:
+            low = multiplier
+        else:
+            high = multiplier
+        proposal = max(multiplier + excess / slope, floor)
+        if proposal != multiplier and not low < proposal < high:
+            proposal = max(_mean_kink(y, weights, scale, caps, low, high), floor)
+            if not low < proposal < high:
+                proposal = 0.5 * (low + high)
+        if low < proposal < high and abs(proposal - multiplier) > 4e-16 * abs(multiplier):
+            multiplier = proposal
+        elif multiplier == 0:
+            break
+        else:
+            for i in range(len(y)):
+                y[i] -= multiplier * (_at(weights, i) * _at(scale, i))
+            subtracted += multiplier
+            floor -= multiplier
+            multiplier, low, high = 0.0, -np.inf, np.inf
+    for i in range(len(y)):
+        y[i] = _clip(y[i] - multiplier * (_at(weights, i) * _at(scale, i)), 0.0, _at(caps, i))
+    return subtracted + multiplier if exact else max(subtracted + multiplier, 0.0)
+
+
+@kernel
+def step_on_budget(
+    z: Floats,
+    direction: Floats,
+    length: float,
+    weights: Floats | None,
+    scale: Floats | None,
+    capacity: float,
+    exact: bool,
+    warm: Floats,
+    out: Floats,
+) -> None:
+    """Write the projection of z + length·direction to `out`."""
+    for i in range(len(z)):
+        out[i] = _clip(z[i] + length * direction[i], -_HUGE, _HUGE)
+    warm[0] = _project_in_place(out, weights, scale, None, capacity, exact, warm[0])
+
+
+@kernel
+def project_on_groups(
+    y: Floats,
+    order: Ints,
+    starts: Ints,
+    weights: Floats,
+    scale: Floats,
+    limits: Floats,
+    capacity: float,
+    exact: bool,
+    warm: Floats,
+) -> Floats:
+    """Project each group alone; the results are then the caps under which the overall budget is met.
+
+    Group k is `order[starts[k]:starts[k + 1]]`, and `weights` is in that order. A limit that cannot bind is
+    infinite. The last entry of `warm` is the overall budget's.
+    """
+    size = len(y)
+    point, caps, rates, out = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    for i in range(size):
+        caps[i] = point[i] = _clip(y[order[i]], -_HUGE, _HUGE)
+        rates[i], out[i] = scale[order[i]], 1.0
+    for k in range(len(limits)):
+        a, b = starts[k], starts[k + 1]
+        if limits[k] < np.inf:
+            warm[k] = _project_in_place(
+                caps[a:b], weights[a:b], rates[a:b], out[a:b], limits[k], exact, warm[k]
+            )
+        else:
+            caps[a:b] = 1.0
+    if capacity < np.inf:
+        warm[-1] = _project_in_place(point, weights, rates, caps, capacity, exact, warm[-1])
+    for i in range(size):
+        out[order[i]] = _clip(point[i], 0.0, caps[i])
+    return out
+
+
+@kernel
+def _threshold(ratios: Floats, masses: Floats, size: int, capacity: float) -> tuple[float, float]:
+    """The ratio at which the best items overflow the capacity (−∞ if never), and the room left for ties.
+
+    Quickselect by mass, which overwrites both arrays.
+    """
+    threshold = -np.inf
+    mass = 0.0
+    for i in range(size):
+        mass += masses[i]
+    draw = 1
+    while size:
+        # The best of several draws lies near the answer when only a small share fits.
+        pivot = -np.inf
+        for _ in range(int(_clip(0.3 * mass / capacity, 1.0, 1.0 + size / 32))):
+            draw = draw * 48271 % 2147483647
+            pivot = max(pivot, ratios[draw * size >> 31])
+        above = tied = 0.0
+        for i in range(size):
+            above += masses[i] if ratios[i] > pivot else 0.0
+            tied += masses[i] if ratios[i] == pivot else 0.0
+        if above > capacity:
+            sign, mass, threshold = 1.0, above, pivot
+        elif above + tied > capacity:
+            return pivot, capacity - above
+        else:
+            sign, mass, capacity = -1.0, mass - above - tied, capacity - (above + tied)
+        kept = 0
+        for i in range(size):
+            ratio = ratios[i]
+            ratios[kept], masses[kept] = ratio, masses[i]
+            kept += sign * ratio > sign * pivot
+        size = kept
+    return threshold, capacity
+
+
+@kernel
+def fill(g: Floats, weights: Floats, capacity: float, exact: bool, z: Floats) -> float:
+    """Lower z, which holds the caps, to a vertex with the largest ⟨g, z⟩. Return the worth of more capacity."""
+    ratios, masses = np.empty(len(g)), np.empty(len(g))
+    size = 0
+    for i in range(len(g)):
+        ratios[size], masses[size] = g[i] / weights[i], weights[i] * z[i]
+        size += (weights[i] > 0) & (exact | (g[i] > 0))
+    threshold, room = _threshold(ratios, masses, size, capacity)
+    if not exact and threshold <= 0:
+        threshold = room = 0.0
+    for i in range(len(g)):
+        ratio = g[i] / weights[i]
+        if weights[i] > 0 and ratio == threshold:
+            z[i] = min(z[i], room / weights[i])
+            room = max(room - z[i] * weights[i], 0.0)
+        else:
+            z[i] = z[i] if ratio > (threshold if weights[i] > 0 else 0.0) else 0.0
+    return threshold
+
+
+@kernel
+def fill_groups(
+    g: Floats, weights: Floats, starts: Ints, limits: Floats, exact: bool, z: Floats, prices: Floats
+) -> None:
+    """`fill` each group of consecutive coordinates within its limit."""
+    for k in range(len(limits)):
+        a, b = starts[k], starts[k + 1]
+        prices[k] = fill(g[a:b], weights[a:b], limits[k], exact, z[a:b])
+
+
+@kernel
+def worth(g: Floats, z: Floats) -> float:
+    """⟨g, z⟩, in which an infinite slope counts only where z is not zero, and +∞ outweighs −∞."""
+    total = 0.0
+    for i in range(len(g)):
+        total += g[i] * z[i] if z[i] != 0 else 0.0
+    return total if total == total else np.inf
