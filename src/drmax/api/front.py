@@ -1,0 +1,223 @@
+"""The checked side of a learner: rounds with ids, in the user's names and units."""
+
+import os
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from threading import Lock
+from typing import Any, TypeAlias, get_args
+
+import numpy as np
+
+from drmax.api.answers import past_observations, reader_for, starting_point
+from drmax.arrays import Floats, as_count
+from drmax.domains.base import Domain
+from drmax.errors import InputError, unknown
+from drmax.online.base import Feedback, Learner, Proposal
+from drmax.online.converter import as_learner
+from drmax.online.setting import Setting
+from drmax.online.state import restore, state_of
+from drmax.theory.guarantee import Guarantee
+
+REMEMBERED_ROUNDS = 1024
+MAX_OPEN_ROUNDS = 10_000
+MAX_OPEN_ENTRIES = 10**8  # open rounds × coordinates
+
+# How a round was closed: its number of queries, and the fingerprint of its observations.
+_Outcome: TypeAlias = tuple[int, int]
+_DROPPED = (0, 0)
+
+
+class Round:
+    """One decision. Its arrays are the caller's own: changing them does not affect the learner.
+
+    Attributes:
+        id: What `tell` and `drop` take. Rounds count from 1.
+        action: The (d,) plan to play.
+        queries: The (q, d) points to observe. Under semi-bandit and bandit feedback, the action alone.
+    """
+
+    __slots__ = ("_queries", "_source", "_unit_queries", "action", "id")
+
+    def __init__(self, id: int, proposal: Proposal, source: "OnlineLearner") -> None:
+        self.id = id
+        self.action = source._to_user(proposal[0])
+        self._unit_queries = proposal[1]
+        self._source = source
+        self._queries: Floats | None = None
+
+    @property
+    def queries(self) -> Floats:
+        if self._queries is None:
+            self._queries = self._source._to_user(self._unit_queries)
+        return self._queries
+
+    @property
+    def plan(self) -> dict[str, float]:
+        """The action by name; coordinates without names are "0", "1", ..."""
+        names = self._source.domain.names or map(str, range(len(self.action)))
+        return dict(zip(names, self.action.tolist(), strict=True))
+
+    def __repr__(self) -> str:
+        return f"Round(id={self.id}, action={self.action!r}, {len(self._unit_queries)} queries)"
+
+
+class OnlineLearner:
+    """`ask` for a plan, play it, and `tell` what was observed. Safe to use from several threads.
+
+    `drmax.learner` builds one. To run a composition of your own, build it on the domain and wrap it here.
+
+    Args:
+        domain: The set to choose from.
+        composition: A `drmax.online.Learner` that has not played yet. From now on, only this object may use it.
+        current: The plan to start from, as far as the guarantee allows; the nearest feasible one if it is not.
+        history: Past `(plan, observation)` pairs, oldest first, for the parts that can learn from them.
+    """
+
+    def __init__(
+        self,
+        domain: Domain,
+        composition: Learner,
+        *,
+        current: Any = None,
+        history: Iterable[tuple[Any, Any]] | None = None,
+    ) -> None:
+        require_domain(domain)
+        composition = as_learner(composition)
+        if composition.feedback not in get_args(Feedback):
+            raise unknown("feedback", composition.feedback, get_args(Feedback))
+        if composition.region is not domain.region:
+            raise InputError("the composition was built on another domain")
+        self.domain = domain
+        self.composition = composition
+        self.feedback = composition.feedback
+        self.guarantee: Guarantee | None = composition.guarantee
+        self.recipe: tuple[str, Setting] | None = None  # the planner's method and setting, if it built this
+        self._read = reader_for(domain, self.feedback).__call__
+        is_unit = not domain.lower.any() and (domain.upper == 1).all()
+        self._to_user: Callable[[Floats], Floats] = np.ndarray.copy if is_unit else domain.from_unit
+        self._most_open = max(16, min(MAX_OPEN_ROUNDS, MAX_OPEN_ENTRIES // domain.dim))
+        self._lock = Lock()
+        self._asked = 0
+        self._open: dict[int, Proposal] = {}
+        self._closed: OrderedDict[int, _Outcome] = OrderedDict()
+        if current is not None:
+            composition.start_at(starting_point(domain, current))
+        if history is not None:
+            for z, answer in past_observations(domain, self.feedback, history):
+                composition.observe(z, answer)
+
+    def ask(self) -> Round:
+        """Open a round. Earlier rounds may still be open."""
+        with self._lock:
+            if len(self._open) >= self._most_open:
+                raise InputError(
+                    f"{len(self._open):,} rounds are open, which is the limit; "
+                    f"tell or drop some first (the oldest is {next(iter(self._open))})"
+                )
+            proposal = self.composition.ask()
+            id = self._asked = self._asked + 1
+            self._open[id] = proposal
+        return Round(id, proposal, self)
+
+    def tell(self, id: int, observations: Any) -> None:
+        """Close a round with (q,) values or (q, d) gradients, one a query; q = 1 may omit the axis.
+
+        Repeating a `tell` changes nothing. After an `InputError` the learner is as it was.
+        """
+        if type(id) is not int:
+            id = as_count(id, "the round's id")
+        with self._lock:
+            proposal = self._open.get(id)
+            if proposal is None:
+                self._require_repeat(id, observations)
+                return
+            _, queries, ticket = proposal
+            count = len(queries)
+            answers, fingerprint = self._read(observations, count)
+            self.composition.tell(ticket, answers)
+            self._close(id, (count, fingerprint))
+
+    def drop(self, id: int) -> None:
+        """Close a round whose observations will never come. Repeating a `drop` changes nothing."""
+        id = as_count(id, "the round's id")
+        with self._lock:
+            if id in self._open:
+                self.composition.drop(self._open[id][2])
+                self._close(id, _DROPPED)
+            elif self._outcome(id) != _DROPPED:
+                raise InputError(f"round {id} was already told, so it cannot be dropped")
+
+    def recommend(self) -> Floats:
+        """The best plan so far, without exploration. It opens no round."""
+        with self._lock:
+            return self._to_user(self.composition.recommend())
+
+    @property
+    def rounds(self) -> int:
+        """How many rounds have been opened."""
+        return self._asked
+
+    @property
+    def open_rounds(self) -> list[Round]:
+        """The rounds that wait for `tell` or `drop`, oldest first."""
+        with self._lock:
+            return [Round(id, proposal, self) for id, proposal in self._open.items()]
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write everything that `drmax.load` needs to go on identically. The file is replaced atomically."""
+        from drmax.api.saved import save
+
+        save(self, path)
+
+    def state(self) -> dict[str, Any]:
+        """All that has changed since this learner was built, as plain data."""
+        with self._lock:
+            return {
+                "asked": self._asked,
+                "open": [[id, *proposal] for id, proposal in self._open.items()],
+                "closed": np.array([(id, *outcome) for id, outcome in self._closed.items()], np.int64),
+                "composition": state_of(self.composition),
+            }
+
+    def resume(self, state: dict[str, Any]) -> None:
+        """Take the `state()` of a learner that was built in the same way."""
+        with self._lock:
+            restore(self.composition, state["composition"])
+            self._asked = state["asked"]
+            self._open = {id: (action, queries, ticket) for id, action, queries, ticket in state["open"]}
+            self._closed = OrderedDict((id, (count, mark)) for id, count, mark in state["closed"].tolist())
+
+    def __repr__(self) -> str:
+        return f"OnlineLearner({self.composition!r}, feedback={self.feedback!r}, dim={self.domain.dim})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_lock": None}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes, _lock=Lock())
+
+    def _close(self, id: int, outcome: _Outcome) -> None:
+        del self._open[id]
+        closed = self._closed
+        closed[id] = outcome
+        if len(closed) > REMEMBERED_ROUNDS:
+            closed.popitem(False)
+
+    def _outcome(self, id: int) -> _Outcome:
+        if id in self._closed:
+            return self._closed[id]
+        if 1 <= id <= self._asked:
+            raise InputError(f"round {id} is closed, and only the last {REMEMBERED_ROUNDS:,} are remembered")
+        raise InputError(f"unknown round {id}; {self._asked:,} have been asked for")
+
+    def _require_repeat(self, id: int, observations: Any) -> None:
+        count, fingerprint = outcome = self._outcome(id)
+        if outcome == _DROPPED:
+            raise InputError(f"round {id} was dropped, so it cannot be told")
+        if self._read(observations, count)[1] != fingerprint:
+            raise InputError(f"round {id} was already told, with other observations")
+
+
+def require_domain(domain: object) -> None:
+    if not isinstance(domain, Domain):
+        raise InputError(f"the set must be one of drmax.domains, such as Budget(5, total=1), not {domain!r}")

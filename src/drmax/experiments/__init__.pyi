@@ -1,0 +1,14 @@
+from .noise import Gaussian as Gaussian
+from .noise import Relative as Relative
+from .noise import Spherical as Spherical
+from .noise import Uniform as Uniform
+from .simulation import simulate as simulate
+from .streams import Adversary as Adversary
+from .streams import Drifting as Drifting
+from .streams import Fixed as Fixed
+from .streams import Random as Random
+from .streams import Replay as Replay
+from .streams import Stream as Stream
+from .streams import Switching as Switching
+from .trace import Regret as Regret
+from .trace import Trace as Trace

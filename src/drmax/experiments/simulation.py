@@ -1,0 +1,183 @@
+"""Play a learner against a stream of objectives."""
+
+import sys
+import time
+from collections import deque
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from drmax.api.front import OnlineLearner, Round
+from drmax.arrays import Floats, as_count, require_dense_fits
+from drmax.domains.base import Domain
+from drmax.errors import InputError
+from drmax.experiments.noise import as_noise
+from drmax.experiments.streams import as_stream, require_objective
+from drmax.experiments.trace import MAX_OBJECTIVES, Trace
+from drmax.objectives.base import Objective
+from drmax.online.draws import generator
+
+_SHORTEST_RUN_WITH_PROGRESS = 1000
+
+
+def simulate(
+    learner: OnlineLearner,
+    stream: Any,
+    rounds: int,
+    *,
+    noise: Any = None,
+    delay: int = 0,
+    seed: int = 0,
+    history: bool = True,
+    keep_actions: bool = False,
+    progress: bool = True,
+) -> Trace:
+    """Play `rounds` rounds through `ask` and `tell`, and return what was earned. The learner keeps what it learns.
+
+    Args:
+        learner: From `drmax.learner`, or `drmax.OnlineLearner` around a composition of your own.
+        stream: A `drmax.experiments.Stream`, one objective for every round, or a sequence of them.
+        rounds: How many rounds to play.
+        noise: A standard deviation, or a model `noise(answers, rng)`. It blurs the answers, not the rewards.
+        delay: Answers arrive this many rounds late.
+        seed: The randomness of the stream and of the noise. The learner has its own.
+        history: Whether to keep each round's reward and objective. Without it, memory stays flat.
+        keep_actions: Whether to keep each round's action as well.
+        progress: Whether a long run shows a bar, if stderr is a terminal.
+    """
+    if not isinstance(learner, OnlineLearner):
+        raise InputError(f"simulate needs drmax.learner(...) or drmax.OnlineLearner(...), not {learner!r}")
+    stream, noise = as_stream(stream), as_noise(noise)
+    rounds, delay = as_count(rounds, "rounds"), as_count(delay, "delay", least=0)
+    if stream.length is not None and stream.length < rounds:
+        raise InputError(f"the stream has only {stream.length:,} rounds, not {rounds:,}")
+    columns = 2 * history + learner.domain.dim * keep_actions
+    require_dense_fits(rounds, columns, "the history (see history=False)")
+    rewards = np.empty(rounds) if history else None
+    schedule = np.empty(rounds, np.intp) if history else None
+    actions = np.empty((rounds, learner.domain.dim)) if keep_actions else None
+
+    past: deque[Floats] = deque(maxlen=stream.memory)
+    objectives = stream.objectives(rounds, generator(seed, "stream"), past)
+    noise_rng = generator(seed, "noise")
+    tally = _Tally(learner.domain, most=rounds if history else MAX_OBJECTIVES)
+    with_gradients = learner.feedback in ("gradient", "semi-bandit")
+    play = _PLAYS[learner.feedback]
+    waiting: deque[tuple[int, Floats]] = deque()
+    total, queries = 0.0, 0
+    began = time.perf_counter()
+    for t in _counting(rounds, progress):
+        objective = next(objectives, None)
+        if objective is None:
+            raise InputError(f"the stream gave no objective for round {t + 1:,} of {rounds:,}")
+        index = tally.count(objective)
+        round = learner.ask()
+        reward, answers = play(objective, round)
+        total += reward
+        queries += len(answers)
+        past.append(round.action)
+        if rewards is not None and schedule is not None:
+            rewards[t], schedule[t] = reward, index
+        if actions is not None:
+            actions[t] = round.action
+        waiting.append((round.id, answers if noise is None else noise(answers, noise_rng)))
+        if t >= delay:
+            learner.tell(*waiting.popleft())
+    for late in waiting:
+        learner.tell(*late)
+    return Trace(
+        domain=learner.domain,
+        guarantee=learner.guarantee,
+        rounds=rounds,
+        total_reward=total,
+        oracle_calls={"gradient": queries * with_gradients, "value": queries * (not with_gradients)},
+        seconds=time.perf_counter() - began,
+        objectives=tally.objectives,
+        counts=np.array(tally.counts),
+        rewards=rewards,
+        schedule=schedule,
+        actions=actions,
+    )
+
+
+class _Tally:
+    """The distinct objectives of a run and how often each came up; nothing once there are more than `most`."""
+
+    def __init__(self, domain: Domain, most: int) -> None:
+        self.domain = domain
+        self.room = most
+        self.objectives: list[Objective] = []
+        self.counts: list[int] = []
+        self.positions: dict[
+            int, int
+        ] = {}  # by identity, which is unique while `objectives` keeps them alive
+
+    def count(self, objective: Objective) -> int:
+        position = self.positions.get(id(objective))
+        if position is None:
+            self._require_fit(objective)
+            self.room -= 1
+            if self.room < 0:
+                self.objectives, self.counts, self.positions = [], [], {}
+                return -1
+            position = self.positions[id(objective)] = len(self.objectives)
+            self.objectives.append(objective)
+            self.counts.append(0)
+        self.counts[position] += 1
+        return position
+
+    def _require_fit(self, objective: Objective) -> None:
+        require_objective(objective)
+        domain = self.domain
+        if objective.dim != domain.dim:
+            raise InputError(f"the stream's {objective!r} does not fit a set of {domain.dim} coordinates")
+        if objective.names and domain.names and objective.names != domain.names:
+            raise InputError(f"the stream's {objective!r} must have the set's names, in the same order")
+        objective.require_defined(domain.lower, domain.upper)
+
+
+def _play_bandit(objective: Objective, round: Round) -> tuple[float, Floats]:
+    reward = objective.evaluate_value(round.action)
+    return reward, np.array((reward,))
+
+
+def _play_semi_bandit(objective: Objective, round: Round) -> tuple[float, Floats]:
+    reward, gradient = objective.evaluate(round.action)
+    return reward, gradient[None]
+
+
+def _play_values(objective: Objective, round: Round) -> tuple[float, Floats]:
+    value = objective.evaluate_value
+    return value(round.action), np.array([value(query) for query in round.queries], float)
+
+
+def _play_gradients(objective: Objective, round: Round) -> tuple[float, Floats]:
+    queries = round.queries
+    gradients = np.empty(queries.shape)
+    played, reward = round.action.tobytes(), None
+    for row in range(len(queries)):
+        query = queries[row]
+        value, gradients[row] = objective.evaluate(query)
+        if query.tobytes() == played:
+            reward = value
+    return objective.evaluate_value(round.action) if reward is None else reward, gradients
+
+
+# Each gives the reward and the exact answers, with as few evaluations as that feedback allows.
+_PLAYS = {
+    "bandit": _play_bandit,
+    "semi-bandit": _play_semi_bandit,
+    "value": _play_values,
+    "exact-value": _play_values,
+    "gradient": _play_gradients,
+}
+
+
+def _counting(rounds: int, progress: bool) -> Iterable[int]:
+    if not (progress and rounds >= _SHORTEST_RUN_WITH_PROGRESS and sys.stderr.isatty()):
+        return range(rounds)
+    from rich.console import Console
+    from rich.progress import track
+
+    return track(range(rounds), "Simulating", console=Console(stderr=True), transient=True)
