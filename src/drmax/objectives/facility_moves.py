@@ -1,0 +1,167 @@
+"""Opening and closing one site at a time."""
+
+import numpy as np
+
+from drmax.arrays import Floats, Ints
+from drmax.kernels import in_parallel, kernel
+from drmax.objectives.ranking import Ranking, halves
+from drmax.objectives.similarities import Similarities
+from drmax.objectives.tracker import Tracker
+
+
+class FacilityTracker(Tracker):
+    """Keeps each target's best open site, and what opening each site would add.
+
+    A move touches only the targets whose best changes. It reads the top of their `ranking`, or their whole row
+    where the ranking is too short.
+    """
+
+    def __init__(self, similarities: Similarities, ranking: Ranking, offset: float, x: Floats) -> None:
+        self._similarities, self._ranking = similarities, ranking
+        self.x, self.value = x.copy(), offset
+        targets = similarities.shape[0]
+        self._best = np.zeros(targets)
+        self._owner = np.full(targets, -1, np.int32)
+        self._last_closed: tuple[int, Ints, Floats] | None = None
+        if not x.any():
+            self._gains = similarities.totals.copy()
+            return
+        everyone = np.arange(targets, dtype=np.int32)
+        values, owners = self._runners_up(everyone)
+        self.value += float(similarities.weights @ values)
+        # From a state in which no site adds anything, so that only entries above `values` are read.
+        self._gains = np.zeros(len(x))
+        self._best[:] = np.inf
+        self._assign(everyone, values, owners)
+
+    def gains(self, step: int) -> Floats:
+        if step > 0:
+            return self._gains
+        served = np.flatnonzero(self._owner >= 0).astype(np.int32)
+        losses = self._similarities.weights[served] * (self._runners_up(served)[0] - self._best[served])
+        return np.bincount(self._owner[served], losses, len(self.x)).astype(float, copy=False)
+
+    def move(self, index: int, step: int) -> None:
+        self.x[index] += step
+        if step < 0:
+            targets = (self._owner == index).nonzero()[0].astype(np.int32)
+            self._last_closed = (index, targets, self._best[targets])
+            self.value += self._assign(targets, *self._runners_up(targets))
+            return
+        if self._last_closed is not None and self._last_closed[0] == index:
+            _, targets, values = self._last_closed
+        else:
+            targets, values = self._similarities.column(index)
+            better = values > self._best[targets]
+            targets, values = targets[better], values[better]
+        self._last_closed = None
+        self.value += self._assign(targets, values, np.full(len(targets), index, np.int32))
+
+    def _runners_up(self, targets: Ints) -> tuple[Floats, Ints]:
+        return _runners_up(targets, self._owner, self.x, self._similarities.dense, *self._ranking)
+
+    def _assign(self, targets: Ints, values: Floats, owners: Ints) -> float:
+        """Give targets other sites, and return the change in value."""
+        weights, dense = self._similarities.weights, self._similarities.dense
+        change, unlisted, before = _reassign(
+            targets, values, owners, weights, self._best, self._owner, self._gains, *self._ranking
+        )
+        if len(unlisted):
+            parts = halves(len(self.x), len(unlisted) * len(self.x) // 2)
+            shift = (unlisted, before, self._best, weights, dense, self._gains)
+            in_parallel(lambda k: _shift_rows(parts[k].start, parts[k].stop, *shift), len(parts))
+        return change
+
+
+@kernel
+def _runners_up(
+    targets: Ints,
+    owner: Ints,
+    x: Floats,
+    dense: Floats,
+    starts: Ints,
+    ends: Ints,
+    sites: Ints,
+    values: Floats,
+    floors: Floats,
+) -> tuple[Floats, Ints]:
+    """Each target's best open site other than its owner: how good it is, and which (−1 for none)."""
+    levels, found = np.zeros(len(targets)), np.full(len(targets), -1, np.int32)
+    opened, open_count = np.empty(dense.shape[1] + 1, np.int32), -1
+    for i in range(len(targets)):
+        target = targets[i]
+        listed = sites[starts[target] : ends[target]]
+        for rank in range(len(listed)):
+            if x[listed[rank]] > 0.0 and listed[rank] != owner[target]:
+                levels[i], found[i] = values[starts[target] + rank], listed[rank]
+                break
+        if found[i] >= 0 or floors[target] == 0.0:
+            continue
+        if open_count < 0:
+            open_count = 0
+            for site in range(len(x)):
+                opened[open_count] = site
+                open_count += x[site] > 0.0
+        for site in opened[:open_count]:
+            if dense[target, site] > levels[i] and site != owner[target]:
+                levels[i], found[i] = dense[target, site], site
+    return levels, found
+
+
+@kernel
+def _reassign(
+    targets: Ints,
+    levels: Floats,
+    owners: Ints,
+    weights: Floats,
+    best: Floats,
+    owner: Ints,
+    gains: Floats,
+    starts: Ints,
+    ends: Ints,
+    sites: Ints,
+    values: Floats,
+    floors: Floats,
+) -> tuple[float, Ints, Floats]:
+    """The change in value; and the targets whose gains are still to be shifted, with their former best."""
+    change, count = 0.0, 0
+    unlisted, before = np.empty(len(targets), np.int32), np.empty(len(targets))
+    for i in range(len(targets)):
+        target, new = targets[i], levels[i]
+        old, weight = best[target], weights[target]
+        best[target], owner[target] = new, owners[i]
+        change += weight * (new - old)
+        low, span = min(old, new), abs(new - old)
+        if low < floors[target]:
+            unlisted[count], before[count] = target, old
+            count += 1
+            continue
+        signed = weight if new < old else -weight
+        row, listed = values[starts[target] : ends[target]], sites[starts[target] : ends[target]]
+        for rank in range(len(row)):
+            if row[rank] <= low:
+                break
+            gains[listed[rank]] += signed * min(row[rank] - low, span)
+    return change, unlisted[:count], before[:count]
+
+
+@kernel
+def _shift_rows(
+    first: int,
+    last: int,
+    targets: Ints,
+    before: Floats,
+    best: Floats,
+    weights: Floats,
+    dense: Floats,
+    gains: Floats,
+) -> None:
+    part = gains[first:last]
+    for i in range(len(targets)):
+        old, new, row = before[i], best[targets[i]], dense[targets[i], first:last]
+        low, span = min(old, new), abs(new - old)
+        signed = weights[targets[i]] if new < old else -weights[targets[i]]
+        for site in range(len(part)):
+            excess = row[site] - low
+            excess = excess if excess > 0.0 else 0.0
+            part[site] += signed * (excess if excess < span else span)
