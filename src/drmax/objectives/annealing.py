@@ -1,0 +1,186 @@
+"""Simulated annealing for a quadratic, over the corners of its box or its whole-number points."""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from drmax.arrays import Floats, Ints
+from drmax.domains.region import LinearRows
+from drmax.kernels import kernel
+from drmax.objectives.symmetric import Symmetric
+
+_FIRST_SWEEPS = 32
+_CHUNK_WORK = 4_000_000  # entries read between two yields
+_RUN_WORK = 40 * _CHUNK_WORK
+_SPARE_DRAWS = 1024
+
+Limits = tuple[Ints, Ints, Floats, Floats, Floats]
+
+
+def anneal(
+    hessian: Symmetric,
+    linear: Floats,
+    x: Floats,
+    box: tuple[Floats, Floats],
+    constraints: LinearRows | None,
+    rng: np.random.Generator,
+    *,
+    integer: bool,
+) -> Iterator[Floats]:
+    """The best point so far of ever longer runs from the feasible point x, each cooled linearly to zero."""
+    size = len(x)
+    lower, upper = (np.ceil(box[0] - 1e-9), np.floor(box[1] + 1e-9)) if integer else box
+    limits, matrix = _limits(constraints, size)
+    stride = 1.0 if integer else np.inf
+    x = x.copy()
+    best, best_value = x.copy(), hessian.quadratic(x, linear)[0]
+
+    def sweep(temperatures: Floats) -> float:
+        thresholds = rng.standard_exponential(size + _SPARE_DRAWS)
+        # Swaps pair the coordinates that follow each other, so constraints call for a changing order.
+        order = np.arange(len(thresholds)) if matrix is None else rng.permutation(len(thresholds))
+        offsets = rng.integers(_SPARE_DRAWS, size=(len(temperatures), 2))
+        gradient = hessian.quadratic(x, linear)[1]
+        usage = np.empty(0) if matrix is None else matrix @ x
+        draws = (order % size, thresholds, offsets)
+        return _sweeps(
+            hessian.layout,
+            hessian.diagonal,
+            lower,
+            upper,
+            stride,
+            limits,
+            x,
+            gradient,
+            usage,
+            temperatures,
+            draws,
+        )
+
+    sweep_work = 8 * size + len(hessian.entries) // (64 if hessian.is_dense else 8)
+    chunk = max(1, _CHUNK_WORK // sweep_work)
+    longest = min(max(_FIRST_SWEEPS, _RUN_WORK // sweep_work), 20 * size)
+    typical_loss = sweep(np.zeros(3))
+    for run in itertools.count():
+        length = min(_FIRST_SWEEPS << min(2 * run, 30), longest)
+        heat = typical_loss * (0.45 if run < 3 else rng.uniform(0.2, 0.8))
+        schedule = np.concatenate([np.linspace(heat, heat / 10, length), np.zeros(4)])
+        for start in range(0, len(schedule), chunk):
+            sweep(schedule[start : start + chunk])
+            value = hessian.quadratic(x, linear)[0]
+            if value > best_value:
+                best, best_value = x.copy(), value
+            yield best
+
+
+def _limits(constraints: LinearRows | None, size: int) -> tuple[Limits, object]:
+    """The constraints by column, with room for rounding; and their matrix, if there are any."""
+    if constraints is None or not constraints.matrix.shape[0]:
+        nothing = np.empty(0)
+        return (np.zeros(size + 1, np.int32), np.empty(0, np.int32), nothing, nothing, nothing), None
+    matrix, least, most = constraints
+    by_column = matrix.tocsc()
+    starts, rows = by_column.indptr.astype(np.int32), by_column.indices.astype(np.int32)
+    return (starts, rows, by_column.data, least - 1e-12 * abs(least), most + 1e-12 * abs(most)), matrix
+
+
+@kernel
+def _sweeps(
+    layout: tuple[Ints, Ints, Floats],
+    diagonal: Floats,
+    lower: Floats,
+    upper: Floats,
+    stride: float,
+    limits: Limits,
+    x: Floats,
+    gradient: Floats,
+    usage: Floats,
+    temperatures: Floats,
+    draws: tuple[Ints, Floats, Ints],
+) -> float:
+    """One Metropolis sweep at each temperature. Returns the mean loss of the moves that the last one refused."""
+    starts, columns, entries = layout
+    limit_starts, limit_rows, limit_entries, least, most = limits
+    order, thresholds, offsets = draws
+
+    def use(i: int, step: float) -> None:
+        for k in range(limit_starts[i], limit_starts[i + 1]):
+            usage[limit_rows[k]] += step * limit_entries[k]
+
+    def breaks_limit(i: int) -> bool:
+        broken = False
+        for k in range(limit_starts[i], limit_starts[i + 1]):
+            row = limit_rows[k]
+            broken |= usage[row] < least[row] or usage[row] > most[row]
+        return broken
+
+    def fits(i: int, step: float, j: int, other_step: float) -> bool:
+        use(i, step)
+        use(j, other_step)
+        broken = breaks_limit(i) or breaks_limit(j)
+        use(j, -other_step)
+        use(i, -step)
+        return not broken
+
+    def move(i: int, step: float) -> None:
+        x[i] = min(max(x[i] + step, lower[i]), upper[i])
+        use(i, step)
+        if len(columns):
+            for k in range(starts[i], starts[i + 1]):
+                gradient[columns[k]] += step * entries[k]
+        else:
+            start = starts[i]
+            for k in range(np.uint64(starts[i + 1] - start)):
+                gradient[k] += step * entries[start + k]
+
+    def gain(i: int, step: float) -> float:
+        return step * (gradient[i] + 0.5 * diagonal[i] * step)
+
+    def coupling(i: int, j: int) -> float:
+        low, high = np.int64(starts[i]), np.int64(starts[i + 1])
+        if not len(columns):
+            return entries[low + j] if low < high else 0.0
+        end = high
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if columns[middle] < j else (low, middle)
+        return entries[low] if low < end and columns[low] == j else 0.0
+
+    def step_of(i: int, down: bool) -> float:
+        return max(lower[i] - x[i], -stride) if down else min(upper[i] - x[i], stride)
+
+    constrained = len(usage) > 0
+    last_down = last_up = 0
+    loss, refused = 0.0, 0
+    for sweep in range(len(temperatures)):
+        loss, refused = 0.0, 0
+        for turn in range(len(x)):
+            i = order[turn + offsets[sweep, 0]] if constrained else turn
+            draw = thresholds[turn + offsets[sweep, 1]]
+            threshold = -temperatures[sweep] * draw
+            down = (x[i] >= upper[i]) | ((x[i] > lower[i]) & ((offsets[sweep, 0] >> (turn & 7)) & 1 == 1))
+            step = step_of(i, down)
+            change = gain(i, step)
+            if change < threshold and diagonal[i] < 0 and stride > 1:
+                loss, refused = loss - change, refused + 1
+                step = min(max(-gradient[i] / diagonal[i], lower[i] - x[i]), upper[i] - x[i])
+                change = 0.0
+            if step == 0:
+                continue
+            if change >= threshold and (not constrained or fits(i, step, i, 0.0)):
+                move(i, step)
+                continue
+            if constrained:
+                j = last_up if down else last_down
+                last_down, last_up = (i, last_up) if down else (last_down, i)
+                other_step = step_of(j, not down)
+                if j == i or other_step == 0 or not fits(i, step, j, other_step):
+                    continue
+                change = gain(i, step) + gain(j, other_step) + coupling(i, j) * step * other_step
+                if change >= threshold:
+                    move(i, step)
+                    move(j, other_step)
+                    continue
+            loss, refused = loss - change, refused + 1
+    return loss / max(refused, 1)

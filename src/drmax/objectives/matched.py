@@ -1,0 +1,100 @@
+"""An objective with its coordinates put in the order of a list of names."""
+
+import numpy as np
+
+from drmax.arrays import Floats, Ints, Names
+from drmax.domains.base import Domain
+from drmax.domains.box import Box
+from drmax.errors import unknown
+from drmax.objectives.base import Assessment, Objective, Tangent
+from drmax.objectives.majorant import Majorant
+from drmax.objectives.tracker import Tracker
+from drmax.theory.cuts import Plane
+from drmax.theory.properties import Properties
+
+
+def matched(objective: Objective, names: Names | None) -> Objective:
+    """The same function of the named amounts, taking them in the order of `names`, which are `dim` in number."""
+    if names is None or objective.names in (None, names):
+        return objective
+    return _Reordered(objective, names)
+
+
+class _Reordered(Objective):
+    def __init__(self, inner: Objective, names: Names) -> None:
+        position = {name: i for i, name in enumerate(names)}
+        for name in inner.names or ():
+            if name not in position:
+                raise unknown(f"name in {type(inner).__name__}:", name, names)
+        self._inner, self.names = inner, names
+        self._in = np.array([position[name] for name in inner.names or ()])
+        self._out = np.argsort(self._in)
+        self.dim, self.defined_on = inner.dim, inner.defined_on
+        self.feedback, self.cost = inner.feedback, inner.cost
+
+    def _box(self, domain: Domain) -> Domain:
+        return Box(self.dim, domain.lower[self._in], domain.upper[self._in])
+
+    def _majorant(self, inner: Majorant | None) -> Majorant | None:
+        return inner and _ReorderedMajorant(inner, self._in, self._out)
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        value, gradient = self._inner.evaluate(x[self._in])
+        return value, gradient[self._out]
+
+    def evaluate_value(self, x: Floats) -> float:
+        return self._inner.evaluate_value(x[self._in])
+
+    def tangent(self, x: Floats) -> Tangent | None:
+        inner = self._inner.tangent(x[self._in])
+        return inner and Tangent(inner.x[self._out], inner.value, inner.slope[self._out])
+
+    def properties(self, lower: Floats, upper: Floats) -> Properties:
+        return self._inner.properties(lower[self._in], upper[self._in])
+
+    def majorant(self, lower: Floats, upper: Floats) -> Majorant | None:
+        return self._majorant(self._inner.majorant(lower[self._in], upper[self._in]))
+
+    def whole_number_majorant(self, domain: Domain) -> Majorant | None:
+        return self._majorant(self._inner.whole_number_majorant(self._box(domain)))
+
+    def tracker(self, x: Floats) -> Tracker | None:
+        inner = self._inner.tracker(x[self._in])
+        return inner and _ReorderedTracker(inner, self._out)
+
+    def prepared(self, domain: Domain, rng: np.random.Generator) -> Objective:
+        return matched(self._inner.prepared(self._box(domain), rng), self.names)
+
+    def assess(self, x: Floats, value: float, upper_bound: float) -> Assessment:
+        return self._inner.assess(x[self._in], value, upper_bound)
+
+
+class _ReorderedMajorant(Majorant):
+    def __init__(self, inner: Majorant, inward: Ints, outward: Ints) -> None:
+        self._inner, self._in, self._out = inner, inward, outward
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        value, gradient = self._inner.evaluate(x[self._in])
+        return value, gradient[self._out]
+
+    def plane(self, x: Floats) -> Plane:
+        offset, slope = self._inner.plane(x[self._in])
+        return Plane(offset, slope[self._out])
+
+    def sharpened(self, x: Floats) -> Majorant | None:
+        sharper = self._inner.sharpened(x[self._in])
+        return sharper and _ReorderedMajorant(sharper, self._in, self._out)
+
+
+class _ReorderedTracker(Tracker):
+    def __init__(self, inner: Tracker, outward: Ints) -> None:
+        self._inner, self._out = inner, outward
+        self.x, self.value = inner.x[outward], inner.value
+
+    def gains(self, step: int) -> Floats:
+        return self._inner.gains(step)[self._out]
+
+    def move(self, index: int, step: int) -> None:
+        self._inner.move(int(self._out[index]), step)
+        self.x[index] += step
+        self.value = self._inner.value

@@ -1,0 +1,143 @@
+"""Revenue from word of mouth in a social network."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from drmax.arrays import Floats, as_vector
+from drmax.domains.base import Domain
+from drmax.errors import InputError
+from drmax.objectives.annealing import anneal
+from drmax.objectives.base import Assessment, Objective
+from drmax.objectives.cut import Cut
+from drmax.objectives.majorant import Majorant
+from drmax.objectives.tracker import Tracker
+from drmax.theory.cuts import Plane
+from drmax.theory.properties import Properties
+
+
+class Revenue(Objective):
+    """f(x) = Σ_{i≠j} W_ij (1 − q^x_i) q^x_j (Soma and Yoshida 2017).
+
+    Spending x_i makes person i an advocate with probability p_i = 1 − q^x_i, and each advocate i earns W_ij from
+    each j who is not one. So f is the cut of W at p. It is DR-submodular only while that cut is monotone.
+
+    Args:
+        W: A square matrix, a table of edges or a networkx graph.
+        q: The chance that one unit wins nobody over, strictly between 0 and 1; one for all, or one each.
+        names: The nodes in order; for a matrix, their names.
+        directed: Whether the rows of a table of edges point one way.
+    """
+
+    defined_on = (0.0, np.inf)
+
+    def __init__(
+        self, W: Any, q: Any, names: Iterable[Any] | None = None, *, directed: bool | None = None
+    ) -> None:
+        self._cut = Cut(W, names, directed=directed)
+        self.dim, self.names = self._cut.dim, self._cut.names
+        self.cost = self._cut.cost + 8 * self.dim
+        misses = as_vector(q, self.dim, "q", names=self.names)
+        if (outside := misses[(misses <= 0) | (misses >= 1)]).size:
+            raise InputError(f"q must be strictly between 0 and 1, but {outside[0]:.12g} was given")
+        self._log_q = np.log(misses)
+
+    def _chances(self, x: Floats) -> Floats:
+        return -np.expm1(self._log_q * x)
+
+    def _through(self, chances: Floats, slope: Floats) -> Floats:
+        """A gradient with respect to the chances, as one with respect to the amounts."""
+        return slope * (chances - 1) * self._log_q
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        chances = self._chances(x)
+        value, slope = self._cut.evaluate(chances)
+        return value, self._through(chances, slope)
+
+    def properties(self, lower: Floats, upper: Floats) -> Properties:
+        cut = self._cut.properties(self._chances(lower), self._chances(upper))
+        slope_kept = (1 - cut.curvature) * float(np.exp((self._log_q * (upper - lower)).min()))
+        return Properties(
+            monotone=cut.monotone,
+            dr_submodular=cut.dr_submodular and cut.monotone,
+            curvature=1 - slope_kept,
+            floor=cut.floor,
+        )
+
+    def majorant(self, lower: Floats, upper: Floats) -> Majorant:
+        return _RevenueMajorant(
+            self, self._cut.majorant(self._chances(lower), self._chances(upper)), lower, upper
+        )
+
+    def tracker(self, x: Floats) -> Tracker:
+        return _RevenueTracker(self, x)
+
+    def search(
+        self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
+    ) -> Iterator[Floats]:
+        """On a box f is best at a corner, which is a cut."""
+        if domain.constraints is None or domain.constraints.matrix.nnz:
+            return
+        lower, upper = (
+            (np.ceil(domain.lower), np.floor(domain.upper)) if integer else (domain.lower, domain.upper)
+        )
+        least, most = self._chances(lower), self._chances(upper)
+        cut = self._cut
+        for chances in anneal(
+            cut.hessian, cut.linear, self._chances(x), (least, most), None, rng, integer=False
+        ):
+            yield np.where(2 * chances > least + most, upper, lower)
+
+    def assess(self, x: Floats, value: float, upper_bound: float) -> Assessment:
+        return self._cut.assess(self._chances(x), value, upper_bound)
+
+
+class _RevenueMajorant(Majorant):
+    """The cut's majorant at the chances p(x).
+
+    It is not concave in x, but the chances that a budget can buy form a convex set, so it has no false peak.
+    """
+
+    def __init__(self, revenue: Revenue, of_cut: Majorant, lower: Floats, upper: Floats) -> None:
+        self._revenue, self._of_cut, self._lower, self._upper = revenue, of_cut, lower, upper
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        chances = self._revenue._chances(x)
+        value, slope = self._of_cut.evaluate(chances)
+        return value, self._revenue._through(chances, slope)
+
+    def plane(self, x: Floats) -> Plane:
+        """Each concave p_i lies below its tangent, and above its chord."""
+        chances, least, most = map(self._revenue._chances, (x, self._lower, self._upper))
+        offset, weights = self._of_cut.plane(chances)
+        width = self._upper - self._lower
+        chords = weights * (most - least) / np.where(width > 0, width, 1)
+        rising = weights > 0
+        slope = np.where(rising, self._revenue._through(chances, weights), chords)
+        intercepts = np.where(rising, weights * chances - slope * x, weights * least - slope * self._lower)
+        return Plane(offset + float(intercepts.sum()), slope)
+
+    def sharpened(self, x: Floats) -> Majorant | None:
+        sharper = self._of_cut.sharpened(self._revenue._chances(x))
+        return sharper and _RevenueMajorant(self._revenue, sharper, self._lower, self._upper)
+
+
+class _RevenueTracker(Tracker):
+    def __init__(self, revenue: Revenue, x: Floats) -> None:
+        self._hessian = revenue._cut.hessian
+        self._log_q = revenue._log_q
+        self._rise = {step: -np.expm1(step * self._log_q) for step in (1, -1)}
+        self._misses = np.exp(self._log_q * x)
+        self.x = x.copy()
+        self.value, self._slope = revenue._cut.evaluate(revenue._chances(x))
+
+    def gains(self, step: int) -> Floats:
+        return self._slope * self._misses * self._rise[step]
+
+    def move(self, index: int, step: int) -> None:
+        self.x[index] += step
+        miss = np.exp(self._log_q[index] * self.x[index])
+        change, self._misses[index] = self._misses[index] - miss, miss
+        self.value += float(change * self._slope[index])
+        self._hessian.add_row(index, change, self._slope)

@@ -1,0 +1,143 @@
+"""Symmetric matrices, dense or sparse, in one layout for the kernels of quadratic objectives."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from drmax.arrays import Floats, Ints
+from drmax.errors import InputError
+from drmax.kernels import kernel
+from drmax.matrices import as_dense, as_rows
+
+_NO_COLUMNS = np.empty(0, np.uint32)
+_TILE = 32
+
+
+class Symmetric:
+    """A symmetric matrix that shares no user's memory.
+
+    In `layout = (starts, columns, entries)`, row i is `entries[starts[i]:starts[i + 1]]`. A dense matrix has
+    no `columns`.
+    """
+
+    def __init__(self, matrix: Any) -> None:
+        self.size: int = matrix.shape[0]
+        self.is_dense = isinstance(matrix, np.ndarray)
+        self.layout: tuple[Ints, Ints, Floats]
+        if self.is_dense:
+            starts = np.arange(0, matrix.size + 1, self.size, dtype=np.uint32)
+            self.layout = (starts, _NO_COLUMNS, matrix.ravel())
+        else:
+            matrix = as_rows(matrix, "the matrix")
+            self.layout = (matrix.indptr.view(np.uint32), matrix.indices.view(np.uint32), matrix.data)
+        self.matrix = matrix
+        self.entries = self.layout[2]
+
+    @classmethod
+    def part_of(cls, matrix: Any, what: str) -> Self:
+        """(M + Mᵀ)/2 of a user's square matrix M."""
+        checked = as_rows(matrix, what) if sparse.issparse(matrix) else as_dense(matrix, what)
+        if checked.shape[0] != checked.shape[1]:
+            raise InputError(f"{what} must be square, but has shape {checked.shape}")
+        if isinstance(checked, np.ndarray):
+            return cls(_mean_with_transpose(checked, np.empty_like(checked)))
+        return cls(0.5 * (checked + checked.T))
+
+    @classmethod
+    def zero(cls, size: int) -> Self:
+        return cls(sparse.csr_array((size, size)))
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return np.array(self.matrix.diagonal())
+
+    def quadratic(self, x: Floats, linear: Floats) -> tuple[float, Floats]:
+        """The value and the gradient of ½xᵀSx + ⟨linear, x⟩."""
+        gradient = linear.copy()
+        return _quadratic(*self.layout, x, linear, gradient), gradient
+
+    def add_row(self, index: int, factor: float, total: Floats) -> None:
+        starts, columns, entries = self.layout
+        row = slice(starts[index], starts[index + 1])
+        total[slice(None) if self.is_dense else columns[row]] += factor * entries[row]
+
+    def signed_sums(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The products of the matrix's negative part and of its positive part with `weights`."""
+        negative, positive = np.empty(self.size), np.empty(self.size)
+        _signed_sums(*self.layout, weights, negative, positive)
+        return negative, positive
+
+    def scaled(self, scale: Floats) -> Self:
+        """diag(scale) S diag(scale)."""
+        return type(self)(self.matrix * scale * scale[:, None])
+
+    def plus_diagonal(self, diagonal: Floats) -> Self:
+        added = np.diag(diagonal) if self.is_dense else sparse.diags_array(diagonal)
+        return type(self)(self.matrix + added)
+
+
+@kernel
+def _mean_with_transpose(matrix: Floats, mean: Floats) -> Floats:
+    size = len(matrix)
+    for top in range(0, size, _TILE):
+        for left in range(0, size, _TILE):
+            for i in range(top, min(top + _TILE, size)):
+                for j in range(left, min(left + _TILE, size)):
+                    mean[i, j] = 0.5 * matrix[i, j] + 0.5 * matrix[j, i]
+    return mean
+
+
+@kernel
+def _quadratic(
+    starts: Ints, columns: Ints, entries: Floats, x: Floats, linear: Floats, gradient: Floats
+) -> float:
+    size = len(x)
+    used = 0
+    for i in range(size):
+        used += x[i] != 0
+    # By symmetry a row is a column, so the rows of zero coordinates are never read.
+    if len(entries) < size * size:
+        for i in range(size):
+            amount = x[i]
+            if amount != 0:
+                for k in range(starts[i], starts[i + 1]):
+                    gradient[columns[k]] += amount * entries[k]
+    elif 2 * used < size:
+        for i in range(size):
+            amount = x[i]
+            if amount != 0:
+                row = entries[starts[i] :]
+                for j in range(size):
+                    gradient[j] += amount * row[j]
+    else:  # one triangle serves for both
+        for i in range(size):
+            amount, row, total = x[i], entries[starts[i] :], 0.0
+            for j in range(i):
+                gradient[j] += amount * row[j]
+                total += row[j] * x[j]
+            gradient[i] += total + amount * row[i]
+    value = 0.0
+    for i in range(size):
+        value += 0.5 * x[i] * (gradient[i] + linear[i])
+    return value
+
+
+@kernel
+def _signed_sums(
+    starts: Ints, columns: Ints, entries: Floats, weights: Floats, negative: Floats, positive: Floats
+) -> None:
+    for i in range(len(weights)):
+        row = entries[starts[i] : starts[i + 1]]
+        below = above = 0.0
+        if len(columns):
+            where = columns[starts[i] :]
+            for k in range(len(row)):
+                below += min(row[k], 0.0) * weights[where[k]]
+                above += max(row[k], 0.0) * weights[where[k]]
+        else:
+            for k in range(len(row)):
+                below += min(row[k], 0.0) * weights[k]
+                above += max(row[k], 0.0) * weights[k]
+        negative[i], positive[i] = below, above
