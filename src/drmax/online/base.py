@@ -45,6 +45,7 @@ class Learner(ABC):
     guarantee: Guarantee | None = None  # None for a heuristic
     query_count = 1  # the most queries of one round
     stays_in_set = True  # False if queries may lie anywhere in the cube
+    holds_on_intervals = False  # True if the guarantee is adaptive too, whatever regret it names
 
     # The attributes that change as it learns: plain data, NumPy generators, or objects with `state_fields`
     # of their own, such as learners (also in lists).

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from drmax.arrays import Floats
+from drmax.arrays import Floats, as_count
 from drmax.errors import InputError
 from drmax.online.base import Feedback, Learner, Proposal, region_of
 from drmax.theory.guarantee import Guarantee
@@ -24,13 +24,24 @@ class Converter(Learner):
                 f"{self.acronym} needs a learner with {' or '.join(self.accepts)} feedback, "
                 f"but {self.inner!r} has {self.inner.feedback} feedback"
             )
+        promise = self.inner.guarantee
+        if promise and promise.regret == "offline":
+            raise InputError(
+                f"{self.acronym} needs an online learner, but {self.inner!r} is an offline method"
+            )
         self.region = self.inner.region
         self.query_count = self.inner.query_count
         self.stays_in_set = self.inner.stays_in_set
+        self.holds_on_intervals = self.inner.holds_on_intervals or bool(
+            promise and promise.regret == "adaptive"
+        )
 
-    def inner_guarantee(self, **changes: Any) -> Guarantee | None:
-        """The inner learner's guarantee with these fields changed, if it has one."""
-        return self.inner.guarantee and replace(self.inner.guarantee, **changes)
+    def inner_guarantee(self, *, also: str | None = None, **changes: Any) -> Guarantee | None:
+        """The inner learner's guarantee, if it has one, with these fields changed and `also` assumed."""
+        promise = self.inner.guarantee
+        if promise and also:
+            promise = replace(promise, assumptions=(*promise.assumptions, also))
+        return promise and replace(promise, **changes)
 
     @property
     def inner_exponent(self) -> float:
@@ -46,6 +57,11 @@ class Converter(Learner):
 
     def __repr__(self) -> str:
         return f"{self.acronym}({self.inner!r})"
+
+
+def as_horizon(horizon: int | None) -> int:
+    """The horizon, or 0 without one. Parameters follow max(horizon, t), so play goes on past it."""
+    return 0 if horizon is None else as_count(horizon, "horizon", most=10**15)
 
 
 def as_learner(learner: Any) -> Learner:

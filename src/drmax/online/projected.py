@@ -1,6 +1,7 @@
 """Online gradient ascent with projections."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,15 @@ def squared_norm(vector: Floats) -> float:
     return total
 
 
+@kernel
+def moved(point: Floats, direction: Floats, length: float) -> Floats:
+    """point + length·direction."""
+    result = np.empty(point.size)
+    for i in range(point.size):
+        result[i] = point[i] + length * direction[i]
+    return result
+
+
 def linear_guarantee(name: str, regret: Regret, offered: tuple[Regret, ...]) -> Guarantee:
     """The √T guarantee of a base learner, if it has one for this kind of regret."""
     if regret not in offered:
@@ -34,7 +44,7 @@ class ProjectedAscent(Learner):
 
     The step η = pace·D/√(2 Σ‖g‖²) needs no horizon or gradient bound and ignores the scale of the rewards.
     Static and adaptive regret are at most (pace + 1/pace)·D·G·√(T/2). For `mu`-strongly concave rewards,
-    η = 1/(μt) gives static regret G²(1 + ln T)/(2μ).
+    η = 1/(μt) gives static regret G²(1 + ln T)/(2μ). `step` fixes η, and gives up the guarantee.
     Sources: Zinkevich 2003; Hazan, Agarwal and Kale 2007.
     """
 
@@ -42,20 +52,29 @@ class ProjectedAscent(Learner):
     state_fields = ("x", "warm", "squares", "steps")
 
     def __init__(
-        self, region: Domain | Region, *, regret: Regret = "static", mu: float = 0.0, pace: float = 1.0
+        self,
+        region: Domain | Region,
+        *,
+        regret: Regret = "static",
+        mu: float = 0.0,
+        pace: float = 1.0,
+        step: float | None = None,
     ) -> None:
         self.region = region_of(region)
         if not self.region.can_project:
             raise InputError("OGA needs a projection, which this set lacks; SO-OGA needs only separation")
         self.mu = as_number(mu, "mu", least=0)
         self.pace = as_number(pace, "pace", least=1e-9)
+        self.step = None if step is None else as_number(step, "step", least=0)
+        if (self.mu > 0) + (self.pace != 1) + (self.step is not None) > 1:
+            raise InputError("mu, pace and step each set OGA's step, so give only one of them")
         if self.mu:
-            others = linear_guarantee("OGA with mu > 0", regret, ("static",)).assumptions
-            self.guarantee = Guarantee(
-                1.0, 0.0, regret, (*others, f"the rewards have strong concavity {mu:g}")
-            )
-        else:
+            usual = linear_guarantee("OGA with mu > 0", regret, ("static",))
+            strong = f"the concavity is strong, with mu = {mu:g} in the unit cube"
+            self.guarantee = replace(usual, exponent=0.0, assumptions=(*usual.assumptions, strong))
+        elif self.step is None:
             self.guarantee = linear_guarantee("OGA", regret, ("static", "adaptive"))
+            self.holds_on_intervals = True
         self._reach = self.pace * self.region.diameter / math.sqrt(2)
         self.warm = self.region.new_warm()
         self.x = self.region.project(np.zeros(self.region.dim))
@@ -71,6 +90,8 @@ class ProjectedAscent(Learner):
         if self.mu:
             self.steps += 1
             length = 1 / (self.mu * self.steps)
+        elif self.step is not None:
+            length = self.step
         else:
             self.squares = squares = self.squares + squared_norm(gradient)
             if not squares:
@@ -85,6 +106,8 @@ class ProjectedAscent(Learner):
         self.x = z.copy()
 
     def regret_bound(self, rounds: float, limits: Limits) -> float:
+        if self.step is not None:
+            return math.inf
         if self.mu:
             return limits.gradient**2 * (1 + math.log(rounds)) / (2 * self.mu)
         return (self.pace + 1 / self.pace) * self.region.diameter * limits.gradient * math.sqrt(rounds / 2)

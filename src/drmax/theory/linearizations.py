@@ -23,10 +23,11 @@ class ConvexSet(Protocol):
 class Linearization(ABC):
     """An action map h and a field g with α·f(y) − f(h(x)) ≤ β·⟨g(f, x), y − x⟩ for all x, y in the set.
 
-    It holds no state. With u uniform on [0, 1), `estimate` on the answers to `queries(x, u)` has mean g(f, x).
+    It holds no state. For u uniform on [0, 1), `estimate` on the answers to `queries(x, u)` has mean g(f, x).
     """
 
     name: ClassVar[str]
+    formula: ClassVar[str]  # α in symbols, for tables
     ratio: float  # α
     factor: float  # β
     assumptions: tuple[str, ...]  # about the rewards, in words
@@ -82,6 +83,7 @@ class PlainGradient(Linearization):
     """
 
     name = "L1"
+    formula = "gamma^2/(1+c*gamma^2)"
     feedback = "semi-bandit"
     keeps_strong_concavity = True
 
@@ -98,12 +100,14 @@ class PlainGradient(Linearization):
 
 
 class BoostedGradient(Linearization):
-    """L2 (BQM0), for monotone f on a set that holds 0: g = E ∇f(zx) with density ∝ e^(γz), α = 1 − e^−γ, β = α/γ.
+    """L2 (BQM0), for monotone f on a set that holds 0: α = 1 − e^−γ, β = α/γ.
 
+    g = E ∇f(zx), where z has density ∝ e^(γz) on [0, 1].
     Source: Pedramfar and Aggarwal 2024, after Zhang et al. 2022.
     """
 
     name = "L2"
+    formula = "1-exp(-gamma)"
 
     def __init__(self, gamma: float = 1.0) -> None:
         self.gamma = _as_gamma(gamma)
@@ -119,13 +123,15 @@ class BoostedGradient(Linearization):
 
 
 class AnchoredGradient(Linearization):
-    """L3 (BQN), for non-monotone f on any set, from a point a of it: h(x) = (x + a)/2, α = (1 − ‖a‖∞)/4, β = 3/8.
+    """L3 (BQN), for non-monotone f on any set, from a point a of it: α = (1 − ‖a‖∞)/4, β = 3/8.
 
-    g = E ∇f(a + (z/2)(x − a)) with density ∝ (1 − z/2)^−3 on [0, 1]. The best a is `region.anchor`.
+    h(x) = (x + a)/2 and g = E ∇f(a + (z/2)(x − a)), where z has density ∝ (1 − z/2)^−3 on [0, 1].
+    The best a is `region.anchor`.
     Source: Pedramfar and Aggarwal 2024, after Zhang et al. 2024.
     """
 
     name = "L3"
+    formula = "(1-h)/4"
     factor = 3 / 8
     assumptions = ("each reward is non-negative on the whole box and up-concave",)
 
