@@ -5,8 +5,11 @@ from .batch import OnlineToBatch as OnlineToBatch
 from .blocks import SFTT as SFTT
 from .blocks import PlayedQueries as PlayedQueries
 from .converter import Converter as Converter
+from .defaults import default_learner as default_learner
+from .defaults import safe_learner as safe_learner
 from .ensemble import Ader as Ader
 from .ensemble import StepEnsemble as StepEnsemble
+from .guard import Guard as Guard
 from .linearized import OMBQ as OMBQ
 from .linearized import Linearized as Linearized
 from .paper import guarantee_table as guarantee_table

@@ -1,4 +1,4 @@
-"""Linearizations with better ratios than the paper's, where the set or the queries allow: L4, L5 and L6."""
+"""Linearizations with better ratios than the paper's, where the rewards, the set or the queries allow."""
 
 import math
 from collections.abc import Callable
@@ -7,10 +7,27 @@ import numpy as np
 
 from drmax.arrays import Floats, Ints, as_number
 from drmax.theory.cuts import Plane
-from drmax.theory.linearizations import BoostedGradient, ConvexSet, Linearization, boosted_scale
+from drmax.theory.linearizations import (
+    BoostedGradient,
+    ConvexSet,
+    Linearization,
+    PlainGradient,
+    boosted_scale,
+)
 
 _DOWN_CLOSED = "a down-closed set"
 _SHORTEST_LEG = 1e-5  # a difference quotient over less is mostly rounding error
+
+
+class ConcaveGradient(PlainGradient):
+    """L0, for concave f on any set: g = ∇f(x) and α = β = 1."""
+
+    name = "L0"
+    formula = "1"
+
+    def __init__(self) -> None:
+        self.ratio = self.factor = 1.0
+        self.assumptions = ("each reward is concave",)
 
 
 class ExponentialGradient(Linearization):
@@ -20,6 +37,7 @@ class ExponentialGradient(Linearization):
     """
 
     name = "L4"
+    formula = "1/e"
     ratio = math.exp(-1)
     factor = 1 - ratio
     assumptions = ("each reward is non-negative on the whole box and up-concave",)
@@ -51,6 +69,7 @@ class TwoPathGradient(Linearization):
     """
 
     name = "L5"
+    formula = "4b/(2b+1)^2"
     assumptions = ("each reward is non-negative on the whole box and DR-submodular",)
 
     def __init__(self, dim: int, reach: float = 0.0) -> None:
@@ -91,7 +110,7 @@ class TwoPathGradient(Linearization):
         return estimate
 
     def field(self, evaluate: Callable[[Floats], tuple[float, Floats]], x: Floats) -> tuple[float, Floats]:
-        """f(p) and the exact g, from at most 2k + 2 calls of `evaluate`, where x has k coordinates above 0."""
+        """f(p) and the exact g, from 2k + 2 calls of `evaluate`, where x has k coordinates above 0."""
         p = self.action(x)
         moving = _leg_order(x)[np.count_nonzero(x == 0) :]
         low, high = np.zeros(x.size), (x > 0).astype(float)
@@ -128,6 +147,7 @@ class CurvedGradient(BoostedGradient):
     """
 
     name = "L6"
+    formula = "1-c/e"
     stays_in_set = False
 
     def __init__(self, curvature: float = 1.0) -> None:
@@ -146,4 +166,4 @@ class CurvedGradient(BoostedGradient):
         return np.ones((1, x.size)), None
 
 
-L4, L5, L6 = ExponentialGradient, TwoPathGradient, CurvedGradient
+L0, L4, L5, L6 = ConcaveGradient, ExponentialGradient, TwoPathGradient, CurvedGradient

@@ -1,0 +1,85 @@
+"""The recipe behind method="auto": the best ratio on offer, guarding the best heuristic that we know."""
+
+from dataclasses import replace
+
+from drmax.domains.region import Region
+from drmax.online.base import Learner
+from drmax.online.ensemble import StepEnsemble
+from drmax.online.guard import PLAYED, Guard
+from drmax.online.paper import composed, paper_linearization
+from drmax.online.projected import ProjectedAscent
+from drmax.online.separating import SeparatingAscent
+from drmax.online.setting import Setting
+from drmax.online.smoothing import BanditGradients, OnePointGradients, TwoPointGradients
+from drmax.theory.guarantee import Regret
+from drmax.theory.linearizations import Linearization, PlainGradient
+from drmax.theory.wider_linearizations import (
+    ConcaveGradient,
+    CurvedGradient,
+    ExponentialGradient,
+    TwoPathGradient,
+)
+
+
+def default_learner(region: Region, setting: Setting) -> Learner:
+    """A learner whose ratio is never below the paper's and, at the same ratio, whose rate is never worse."""
+    safe = safe_learner(region, setting)
+    if safe.feedback == "semi-bandit":  # it is plain gradient ascent, which needs no guard
+        safe.feedback = setting.feedback
+        return safe
+    return Guard(_heuristic(region, setting), safe, feedback=setting.feedback, seed=setting.seed)
+
+
+def best_linearization(region: Region, setting: Setting) -> Linearization:
+    """That with the best ratio which the set, the rewards and the permitted queries allow."""
+    known = setting.properties
+    played = setting.feedback in PLAYED
+    # Of equal ratios the first is taken: L1 needs no extra queries, and L6 profits from unknown curvature.
+    candidates: list[Linearization] = [ConcaveGradient()] if known.concave else []
+    if known.monotone:
+        candidates.append(PlainGradient(known.gamma, known.curvature))
+        if known.dr_submodular and not played:
+            candidates.append(CurvedGradient(known.curvature))
+    elif region.down_closed:
+        candidates.append(ExponentialGradient())
+        if known.dr_submodular and not played:
+            candidates.append(TwoPathGradient(region.dim, region.diagonal_reach))
+    candidates.append(paper_linearization(region, known))
+    allowed = [
+        candidate
+        for candidate in candidates
+        if not candidate.lacks(region) and (candidate.stays_in_set or setting.queries == "box")
+    ]
+    return max(allowed, key=lambda candidate: candidate.ratio)
+
+
+def safe_learner(region: Region, setting: Setting) -> Learner:
+    """The best linearization over gradient ascent, with its queries left for a `Guard` to place."""
+    linearization = best_linearization(region, setting)
+    feedback = setting.feedback
+    if linearization.feedback != "semi-bandit":
+        feedback = {"semi-bandit": "gradient", "bandit": "value"}.get(feedback, feedback)
+    strong = linearization.keeps_strong_concavity and feedback in ("gradient", "semi-bandit")
+    base = _ascent(region, setting.regret, setting.mu if strong else 0.0)
+    return composed(
+        lambda _: base, linearization, replace(setting, feedback=feedback, horizon=None), baseline=True
+    )
+
+
+def _ascent(region: Region, regret: Regret, mu: float = 0.0) -> Learner:
+    if regret == "dynamic":
+        return StepEnsemble(region)
+    if not region.can_project:
+        return SeparatingAscent(region, regret=regret)
+    return ProjectedAscent(region, regret=regret, mu=mu if regret == "static" else 0.0)
+
+
+def _heuristic(region: Region, setting: Setting) -> Learner:
+    drifts = setting.regret != "static"
+    ascent = _ascent(region, "dynamic" if drifts and region.can_project else "static")
+    if setting.feedback in ("gradient", "semi-bandit"):
+        return ascent
+    if setting.feedback == "exact-value":
+        return TwoPointGradients(ascent, seed=setting.seed + 1)
+    estimator = BanditGradients if setting.feedback == "bandit" else OnePointGradients
+    return estimator(ascent, baseline=True, seed=setting.seed + 1)
