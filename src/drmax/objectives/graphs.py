@@ -23,7 +23,7 @@ class Graph(NamedTuple):
     weighted: bool  # whether weights were given; otherwise each is 1
 
 
-class _Edges(NamedTuple):
+class Edges(NamedTuple):
     nodes: list[Any]
     tails: Ints
     heads: Ints
@@ -62,11 +62,11 @@ def as_graph(
         columns = [[row[k] for row in rows] for k in range(2 + weighted)]
         edges = _numbered(columns, graph.nodes if nodes is None else nodes)
         adds_up = graph.is_multigraph() and repeated == "once"
-        return _from_edges(edges, graph.is_directed(), "sum" if adds_up else repeated)
+        return from_edges(edges, graph.is_directed(), "sum" if adds_up else repeated)
     table = _edge_columns(graph)
     if table is None:
         return _from_matrix(graph, directed, nodes)
-    return _from_edges(_numbered(table, nodes), bool(directed), repeated)
+    return from_edges(_numbered(table, nodes), bool(directed), repeated)
 
 
 def _edge_columns(graph: Any) -> list[list[Any]] | None:
@@ -97,7 +97,7 @@ def _node(label: Any) -> Any:
     return int(label) if isinstance(label, float) else label
 
 
-def _numbered(columns: list[list[Any]], nodes: Iterable[Any] | None) -> _Edges:
+def _numbered(columns: list[list[Any]], nodes: Iterable[Any] | None) -> Edges:
     ends = [label for pair in zip(columns[0], columns[1], strict=True) for label in pair]
     if nodes is None:
         listed = [_node(label) for label in dict.fromkeys(ends)]
@@ -111,10 +111,10 @@ def _numbered(columns: list[list[Any]], nodes: Iterable[Any] | None) -> _Edges:
     except KeyError as error:
         raise unknown("node", error.args[0], map(str, listed)) from None
     weights = as_floats(columns[2], "an edge weight") if len(columns) == 3 else None
-    return _Edges(listed, numbered[0::2], numbered[1::2], weights)
+    return Edges(listed, numbered[0::2], numbered[1::2], weights)
 
 
-def _from_edges(edges: _Edges, directed: bool, repeated: str) -> Graph:
+def from_edges(edges: Edges, directed: bool, repeated: str) -> Graph:
     size = len(edges.nodes)
     names = None if edges.nodes == list(range(size)) else as_names(edges.nodes, "the nodes")
     proper = edges.tails != edges.heads

@@ -1,0 +1,201 @@
+"""The offline solve in whole numbers: greedy choice and rounded relaxations, each polished by exchanges.
+
+Without a time limit the effort depends on the problem alone, so a seed fixes the answer. With one, bounds and
+search then take turns until the gap is closed.
+"""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from drmax.arrays import Floats
+from drmax.objectives.majorant import Majorant
+from drmax.solvers.certificate import climb_majorant
+from drmax.solvers.continuous import base_value, solve_continuous
+from drmax.solvers.greedy import fill_greedily, pour
+from drmax.solvers.lattice import Lattice
+from drmax.solvers.local_search import anneal, descend
+from drmax.solvers.rounding import round_nearest, round_randomly, round_uphill
+from drmax.solvers.run import Run
+from drmax.solvers.walk import Walk
+
+# Work is counted in multiply-adds, as `Objective.cost` is.
+_CALL = 3e4  # what any evaluation costs in overhead
+_UNKNOWN_COST = 3e5
+_ENUMERATION_WORK = 6e7
+_RELAXATION_COST = 1e6  # up to it, the continuous solve is run even if it is not needed
+_ROUNDING_WORK = 1e9
+_BOUND_WORK = 1e8
+_DESCENT_WORK = 1e9
+_GREEDY_UNITS = 1000
+_STAGE_STEPS = 20
+_SEARCH_POINTS = 8
+
+
+def solve_integer(run: Run) -> None:
+    """Leave the best whole-number point and bound in `run`. A point that is there is never made worse."""
+    _IntegerSolve(run).solve()
+
+
+class _Relaxation(Run):
+    """A continuous solve of fixed effort, on the clock of the whole-number run."""
+
+    def __init__(self, whole: Run) -> None:
+        super().__init__(whole.problem, whole.rng, tolerance=whole.tolerance)
+        self.base_value, self.upper_bound, self._whole = whole.base_value, math.inf, whole
+
+    def check_time(self) -> None:
+        self._whole.check_time()
+
+
+class _IntegerSolve:
+    def __init__(self, run: Run) -> None:
+        self.run, self.problem = run, run.problem
+        self.objective, self.domain = run.problem.objective, run.problem.domain
+        self.lattice = Lattice(self.domain)
+        self.cost = (self.objective.cost or _UNKNOWN_COST) + _CALL
+        self.polished: set[int] = set()
+
+    def solve(self) -> None:
+        run, domain = self.run, self.domain
+        points = self.lattice.points(most=int(_ENUMERATION_WORK / self.cost) + 1)
+        if points is not None and not len(points):
+            raise self.lattice.emptiness()
+        given = run.x
+        if given is None:
+            self._offer(self._first_point() if points is None else points[0])
+        if math.isnan(run.base_value):
+            run.base_value = base_value(self.problem)
+        if points is not None:
+            self._enumerate(points)
+            return
+        run.check_time()
+        was_greedy = self._choose_greedily()
+        for start in (run.x if was_greedy else None, given):
+            if start is not None:
+                self._polish(start)
+
+        loose = self.objective.majorant(domain.lower, domain.upper)
+        tight = self.objective.whole_number_majorant(domain)
+        stages = [self._stages(majorant) for majorant in (tight, loose) if majorant is not None]
+        relax_first = not was_greedy or not stages or self.cost <= _RELAXATION_COST
+        if relax_first:
+            self._relax()
+        if tight is not None or not relax_first:
+            count = int(np.clip(_BOUND_WORK / (_STAGE_STEPS * self.cost), 1, 30))
+            maximizers = list(itertools.islice(stages[0], count))
+            if maximizers and count > 1:
+                self._round(maximizers[-1])
+        if not relax_first and self._is_short_of_ratio():
+            self._relax()
+        search = self._own_search()
+        for _ in itertools.islice(search, _SEARCH_POINTS):
+            pass
+        if run.has_time_limit:
+            rounding = [map(self._round, stage) for stage in stages]
+            self._take_turns([itertools.chain(search, anneal(run, self.lattice)), *rounding])
+
+    def _first_point(self) -> Floats:
+        if self.lattice.admits(self.lattice.lower):
+            return self.lattice.lower
+        return round_nearest(self.lattice, self.domain.project(self.lattice.lower))
+
+    def _offer(self, x: Floats) -> None:
+        self.run.offer(x, self.objective.evaluate_value(x))
+
+    def _enumerate(self, points: Floats) -> None:
+        for x in points:
+            self.run.check_time()
+            self._offer(x)
+        self.run.upper_bound = self.run.value
+
+    def _choose_greedily(self) -> bool:
+        """Do so where the units are items to choose from, or few. Say whether it led to a feasible point."""
+        lattice, reached = self.lattice, False
+        is_choice = len(lattice.most) > 0 and (lattice.upper - lattice.lower).max() <= 1
+        most = None if is_choice else _GREEDY_UNITS
+        if not is_choice and lattice.room(lattice.lower).max() > _GREEDY_UNITS:
+            return False
+        for by_price in (False,) if lattice.has_equal_costs else (True, False):
+            walk = Walk(self.run, lattice, lattice.lower)
+            try:
+                moves = fill_greedily(walk, by_price=by_price, most=most)
+            finally:
+                walk.offer()
+            reached |= walk.is_feasible and len(moves) != most
+        return reached
+
+    def _polish(self, x: Floats) -> None:
+        if (key := hash(x.tobytes())) in self.polished:
+            return
+        self.polished.add(key)
+        units = np.count_nonzero(x > self.lattice.lower)
+        # A sweep over the chosen units takes two moves for each, and at least one is made.
+        work = np.clip(_DESCENT_WORK / self.cost, min(4 * units + 50, 2000), 4000)
+        descend(Walk(self.run, self.lattice, x), float(work))
+
+    def _relax(self) -> None:
+        if self.run.closed:
+            return
+        relaxation = _Relaxation(self.run)
+        try:
+            solve_continuous(relaxation)
+        finally:
+            self.run.upper_bound = min(self.run.upper_bound, relaxation.upper_bound)
+        if relaxation.x is not None:
+            self._round(relaxation.x, uphill=self.problem.properties.multilinear)
+
+    def _round(self, y: Floats, *, uphill: bool = False) -> None:
+        """Polish the better of two roundings."""
+        lattice, objective = self.lattice, self.objective
+        if uphill and np.count_nonzero(y % 1) * self.cost <= _ROUNDING_WORK:
+            rival = round_uphill(lattice, y, lambda x: objective.evaluate(x)[1])
+        else:
+            rival = round_randomly(lattice, y, self.run.rng)
+        x = max(round_nearest(lattice, y), rival, key=objective.evaluate_value)
+        self._offer(x)
+        self._polish(pour(self.run, lattice, x))
+
+    def _is_short_of_ratio(self) -> bool:
+        """Whether a lossless rounding of the guaranteed method would prove more."""
+        known, run = self.problem.properties, self.run
+        ratio = 1 - 1 / math.e if known.monotone else 0.5
+        return known.dr_submodular and known.nonnegative and run.value < ratio * run.upper_bound
+
+    def _stages(self, majorant: Majorant | None) -> Iterator[Floats]:
+        """Tighten the bound by ever sharper majorants, from the best point on, and give their maximizers."""
+        run = self.run
+        assert run.x is not None
+        z = self.domain.to_unit(run.x)
+        while majorant is not None and not run.closed:
+            z = climb_majorant(run, majorant, z, run.tolerance / 4, _STAGE_STEPS).z
+            yield (y := self.problem.point(z))
+            majorant = majorant.sharpened(y)
+
+    def _own_search(self) -> Iterator[None]:
+        run = self.run
+        assert run.x is not None
+        last = run.x
+        for x in (
+            () if run.closed else self.objective.search(run.x.copy(), self.domain, run.rng, integer=True)
+        ):
+            if not np.array_equal(x, last) and self.lattice.admits(x):
+                self._offer(last := x.copy())
+            if run.closed:
+                return
+            run.check_time()
+            yield
+
+    def _take_turns(self, tasks: list[Iterator[None]]) -> None:
+        """Advance the task that has had the least time."""
+        spent = dict.fromkeys(tasks, 0.0)
+        while spent and not self.run.closed:
+            self.run.check_time()
+            task, began = min(spent, key=spent.__getitem__), time.perf_counter()
+            if next(task, "done") == "done":
+                del spent[task]
+            else:
+                spent[task] += time.perf_counter() - began

@@ -1,0 +1,101 @@
+"""Exchanges of units: a descent that keeps only gains, and annealing that also accepts losses."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from drmax.arrays import Ints
+from drmax.solvers.greedy import fill_greedily
+from drmax.solvers.lattice import Lattice
+from drmax.solvers.run import Run
+from drmax.solvers.walk import Walk
+
+_REFILL = 16  # the most moves that answer a forced one
+_FORCED_IN = 30  # how many coordinates are worth pushing in
+_BATCH = 64  # exchanges at one temperature
+_HOT, _COLD = 0.3, 0.01  # temperatures, as shares of the typical loss of an exchange
+
+
+def exchange(walk: Walk, index: int, step: int, least: float) -> float:
+    """Force one move and answer it greedily. Keep that if it adds more than `least`; return what it adds."""
+    before, equal_costs = walk.value, walk.lattice.has_equal_costs
+    walk.move(index, step)
+    moves = [(index, step)]
+    change = -math.inf
+    if step < 0:
+        other, gain = walk.best(1, barred=index)
+        alone = walk.value - before if walk.is_feasible else -math.inf
+        change = walk.value + gain - before if walk.value > -math.inf else math.inf
+        if other >= 0 and change > max(least, alone):
+            walk.move(other, 1)
+            moves.append((other, 1))
+        change = max(change, alone)
+    # With equal costs one unit makes room for one unit, so the outcome is known without trying.
+    if step > 0 or change > least or not equal_costs:
+        moves += fill_greedily(walk, by_price=not equal_costs, barred=index, most=_REFILL)
+        change = walk.value - before if walk.is_feasible and walk.value > -math.inf else -math.inf
+    if not change > least:
+        for moved, direction in reversed(moves):
+            walk.move(moved, -direction)
+    return change
+
+
+def descend(walk: Walk, work: float) -> None:
+    """Make exchanges that gain until none is left or `work` is spent, and offer the point to the run."""
+    lattice, stop = walk.lattice, walk.work + work
+    try:
+        fill_greedily(walk, by_price=True, most=int(work))
+        improved = True
+        while improved:
+            improved = False
+            for step in (-1,) if lattice.has_equal_costs else (-1, 1):
+                stops = lattice.lower if step < 0 else lattice.upper
+                for index in _worth_forcing(walk, step).tolist():
+                    while walk.tracker.x[index] != stops[index]:
+                        if walk.work >= stop:
+                            return
+                        walk.run.check_time()
+                        least = walk.noise
+                        if not exchange(walk, index, step, least) > least:
+                            break
+                        improved = True
+    finally:
+        walk.offer()
+
+
+def anneal(run: Run, lattice: Lattice) -> Iterator[None]:
+    """Cool from the best point again and again, each time more slowly. Yields every few milliseconds."""
+    batches, typical_loss = 8, 0.0
+    while run.x is not None:
+        walk = Walk(run, lattice, run.x)
+        for share in np.geomspace(_HOT, _COLD, batches):
+            losses = []
+            forced = {step: _worth_forcing(walk, step) for step in (-1, 1)}
+            for pick, side, luck in run.rng.random((_BATCH, 3)).tolist():
+                step = -1 if side < 0.7 else 1
+                if not len(forced[step]):
+                    continue
+                index = int(forced[step][int(pick * len(forced[step]))])
+                if walk.tracker.x[index] != (lattice.lower if step < 0 else lattice.upper)[index]:
+                    losses.append(
+                        -exchange(walk, index, step, share * typical_loss * math.log(1 - luck) - walk.noise)
+                    )
+                    walk.offer()
+                    run.check_time()
+            if losses := [loss for loss in losses if walk.noise < loss < math.inf]:
+                typical_loss = (typical_loss + float(np.median(losses))) / 2
+            yield
+        descend(walk, batches * _BATCH)
+        batches += batches // 2
+
+
+def _worth_forcing(walk: Walk, step: int) -> Ints:
+    """The coordinates that can fall, or the best few that can rise; the most promising for its price first."""
+    lattice = walk.lattice
+    movable = np.flatnonzero(walk.tracker.x != (lattice.lower if step < 0 else lattice.upper))
+    scores = walk.tracker.gains(step)[movable] / lattice.prices[movable]
+    if step > 0 and len(movable) > _FORCED_IN:
+        top = np.argpartition(-scores, _FORCED_IN)[:_FORCED_IN]
+        movable, scores = movable[top], scores[top]
+    return movable[np.argsort(-scores, kind="stable")]
