@@ -1,0 +1,192 @@
+"""The cells of a CSV, Excel or Parquet file, as columns of text under their header."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
+
+from drmax.errors import import_extra, unknown
+from drmax.files.text import FileError, read_bytes, read_text
+
+MAX_CELLS = 50_000_000
+SAMPLE_ROWS = 60  # the header is looked for among these
+SEPARATORS = "\t;,|"  # in a tie the earlier wins: commas also stand inside numbers
+
+_WORKBOOK = re.compile(r"(.*\.(?:xlsx|xlsm|xlsb|xls|ods))(?:#(.+))?", re.IGNORECASE)
+_PARQUET = (".parquet", ".pq")
+
+
+class Grid(NamedTuple):
+    header: list[str]
+    columns: list[list[str]]
+    first_row: int  # the number, in the file, of the row below the header
+    has_points: bool = False  # whether the format makes 1.234 a fraction, unless the cells show otherwise
+
+
+def heading(title: str) -> str:
+    """A column's title in the form in which titles are compared."""
+    return " ".join(title.replace("_", " ").replace("-", " ").casefold().split())
+
+
+def is_text(path: Path) -> bool:
+    return not _WORKBOOK.fullmatch(path.name) and path.suffix.lower() not in _PARQUET
+
+
+def read_grid(path: Path, titles: Sequence[str] = ()) -> Grid:
+    """The table whose header has these titles. `book.xlsx#Sheet` names one sheet of a workbook."""
+    if workbook := _WORKBOOK.fullmatch(path.name):
+        return _read_workbook(path.with_name(workbook[1]), workbook[2], titles)
+    if path.suffix.lower() in _PARQUET:
+        return _read_parquet(path)
+    text = read_text(path)
+    separator, sample = sniff(text, titles)
+    top = _header_index(path, sample, titles)
+    return Grid(
+        sample[top],
+        split_columns(path, text, separator, top + 1, len(sample[top])),
+        top + 2,
+        separator == ",",
+    )
+
+
+def sniff(text: str, titles: Sequence[str] = (), separators: str = SEPARATORS) -> tuple[str, list[list[str]]]:
+    """The separator that reveals the titles, or else splits most of the first rows alike; and those rows."""
+    lines = [line + "\n" for line in text.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]]
+    samples = {separator: list(_lenient_rows(lines, separator)) for separator in separators}
+
+    def fit(separator: str) -> tuple[bool, int, bool]:
+        widths = Counter(len(row) for row in samples[separator] if len(row) > 1)
+        has_titles = _titled_row(samples[separator], titles) is not None
+        return has_titles, max(widths.values(), default=0), separator == "," and not widths
+
+    separator = max(separators, key=fit)
+    return separator, samples[separator]
+
+
+def _lenient_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Rows up to the first that is broken, which the full reading reports."""
+    try:
+        yield from csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    except csv.Error:
+        return
+
+
+def _titled_row(sample: list[list[str]], titles: Sequence[str]) -> int | None:
+    wanted = set(map(heading, titles))
+    rows = (index for index, row in enumerate(sample) if wanted and wanted <= set(map(heading, row)))
+    return next(rows, None)
+
+
+def _header_index(where: object, sample: list[list[str]], titles: Sequence[str]) -> int:
+    """The first row with all the titles, or else the first that is as wide as most: a caption is narrower."""
+    if (titled := _titled_row(sample, titles)) is not None:
+        return titled
+    extents = [_extent(row) for row in sample]
+    if not any(extents):
+        raise FileError(where, "there is no table: the first rows are empty or broken")
+    counts = Counter(filter(None, extents))
+    usual = max(counts, key=lambda extent: (extent > 1, counts[extent], extent))
+    return next(index for index, extent in enumerate(extents) if extent >= usual)
+
+
+def _extent(row: Sequence[str]) -> int:
+    return next((size for size in range(len(row), 0, -1) if row[size - 1].strip()), 0)
+
+
+def split_columns(path: Path, text: str, separator: str, skip: int, width: int) -> list[list[str]]:
+    """The columns of the rows after the first `skip`. A space stands for any run of blanks."""
+    *above, body = text.split("\n", skip)
+    body = body.rstrip("\n") if len(above) == skip else ""
+    height = body.count("\n") + 1
+    _require_cells(path, max(height * width, 0 if separator == " " else body.count(separator)))
+    if '"' not in body and not any(line.count('"') % 2 for line in above):
+        # Without quotes one split does it, if each line end lands where the header's width puts it.
+        marked = body.replace("\n", f"{separator}\0{separator}")
+        cells = marked.split(None if separator == " " else separator)
+        if len(cells) == height * (width + 1) - 1 and cells[width :: width + 1].count("\0") == height - 1:
+            return [cells[column :: width + 1] for column in range(width)]
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        return _transposed(path, islice(reader, skip, None), skip + 1, width)
+    except csv.Error as error:
+        raise FileError(path, f"a quotation mark is out of place ({error})", reader.line_num) from None
+
+
+def _transposed(where: object, rows: Iterator[list[str]], first_row: int, width: int) -> list[list[str]]:
+    columns: list[list[str]] = [[] for _ in range(width)]
+    # Short batches let rows die young, which spares the garbage collector.
+    while batch := list(islice(rows, 256)):
+        if max(map(len, batch)) > width:
+            for number, row in enumerate(batch, first_row + len(columns[0])):
+                if _extent(row) > width and not row[0].startswith("# "):
+                    cause = f"it has {_extent(row)} cells, not {width}; quote a cell that holds the separator"
+                    raise FileError(where, cause, number)
+        parts = chain(zip_longest(*batch, fillvalue=""), [[""] * len(batch)] * width)
+        for column, part in zip(columns, parts, strict=False):
+            column.extend(part)
+    return columns
+
+
+def _require_cells(where: object, count: int) -> None:
+    if count > MAX_CELLS:
+        raise FileError(where, f"the table has {count:,} cells, and the limit is {MAX_CELLS:,}")
+
+
+def _read_workbook(path: Path, wanted: str | None, titles: Sequence[str]) -> Grid:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        if wanted is not None and wanted not in book.sheet_names:
+            raise FileError(path, unknown("sheet", wanted, book.sheet_names))
+        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = {name: book.get_sheet_by_name(name) for name in ([wanted] if wanted else visible)}
+    except (CalamineError, OSError) as error:
+        raise FileError(path, f"this is not a readable workbook ({error})") from None
+    samples = {
+        name: [
+            list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS)
+        ]
+        for name, sheet in sheets.items()
+        if sheet.height
+    }
+    fitting = [name for name in samples if _titled_row(samples[name], titles) is not None] or list(samples)
+    if len(fitting) != 1:
+        choice = f"name one of the sheets {', '.join(map(repr, fitting))}, as in '{path.name}#SHEET'"
+        raise FileError(path, choice if fitting else "the workbook is empty")
+    sheet, sample = sheets[fitting[0]], samples[fitting[0]]
+    _require_cells(path, sheet.height * sheet.width)
+    top = _header_index(path, sample, titles)
+    rows = (list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)[top + 1 :])
+    return Grid(sample[top], _transposed(path, rows, top + 2, len(sample[top])), top + 2)
+
+
+def _cell_text(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    # A fourth decimal shows that the point of 1.234 does not separate thousands.
+    text = repr(cell).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." else text
+
+
+def _read_parquet(path: Path) -> Grid:
+    arrow, parquet = import_extra("pyarrow", "parquet"), import_extra("pyarrow.parquet", "parquet")
+    content = read_bytes(path)
+    try:
+        file = parquet.ParquetFile(arrow.BufferReader(content))
+        _require_cells(path, file.metadata.num_rows * file.metadata.num_columns)
+        table = file.read()
+        # pandas stores its index last, but row labels belong first.
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        order = sorted(range(table.num_columns), key=lambda k: table.column_names[k] not in index)
+        header = [re.sub(r"^__index_level_\d+__$", "", table.column_names[k]) for k in order]
+        columns = [[cell or "" for cell in table.column(k).cast("string").to_pylist()] for k in order]
+    except FileError:
+        raise
+    except (arrow.ArrowException, OSError, ValueError) as error:
+        raise FileError(path, f"this is not a readable Parquet table ({str(error).strip()})") from None
+    return Grid(header, columns, 1, has_points=True)

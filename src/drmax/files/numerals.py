@@ -1,0 +1,100 @@
+"""Numbers as people and spreadsheets write them: 1,234.5 and 1.234,5, $ 40, (7), 5%."""
+
+import math
+import re
+from contextlib import suppress
+from functools import cache
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from drmax.arrays import Floats
+
+Mark: TypeAlias = Literal[".", ","]
+
+_OTHER = {".": ",", ",": "."}
+_GAPS = " '’\xa0\u2009\u202f"
+_CURRENCY = r"[A-Z]{0,3}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN|kr\.?|zł"
+_BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
+_INFINITE = frozenset({"inf", "infinity", "∞"})
+
+
+class NumeralError(ValueError):
+    """The cell at `index` cannot be read; the message says why."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(cause)
+        self.index = index
+
+
+def proven_marks(text: str) -> set[Mark]:
+    """The decimal marks that these numerals show beyond doubt. 1.234 and 1,234 show none."""
+    marks: tuple[Mark, Mark] = (".", ",")
+    proven = {mark for mark in marks if mark in text and re.search(_as_decimal(mark), text)}
+    return proven or {
+        mark for mark in marks if re.search(r"[{0}]\d{{2,3}}[{0}]\d{{3}}".format(_OTHER[mark]), text)
+    }
+
+
+def _as_decimal(mark: str) -> str:
+    """A pattern for the mark in a place where no thousands separator could stand."""
+    m = re.escape(mark)
+    by_what_follows = r"(?:\d{1,2}|\d{4,})(?![\d.,])|\d+[eE][-+\d]"
+    by_what_precedes = (
+        rf"(?<!\d{m})|(?<=0{m})(?<!\d0{m})|(?<=[\d{_OTHER[mark]}{_GAPS}]\d{{3}}{m})(?<=\d....{m})"
+    )
+    return rf"{m}(?:{by_what_follows}|(?:{by_what_precedes}|(?<=\d{{4}}{m}))\d)"
+
+
+def parse_numerals(cells: list[str], mark: Mark, *, percentages: bool = False) -> Floats:
+    """The numbers in the cells, with NaN for those that are empty or say so."""
+    joined = "\n".join(cells)
+    if "_" not in joined and _OTHER[mark] not in joined:
+        plain = cells if mark == "." else joined.replace(",", ".").split("\n")
+        with suppress(ValueError):
+            if len(plain) == len(cells):
+                return np.fromiter(map(float, plain), np.float64, len(cells))
+    numbers: dict[str, float] = {}
+    currencies: set[str] = set()
+    for cell in dict.fromkeys(cells):
+        try:
+            numbers[cell] = _parse(cell, mark, percentages, currencies)
+        except ValueError as error:
+            raise NumeralError(cells.index(cell), str(error)) from None
+    return np.fromiter(map(numbers.__getitem__, cells), np.float64, len(cells))
+
+
+def is_numeral(cell: str) -> bool:
+    return bool(_numeral(".").fullmatch(cell) or _numeral(",").fullmatch(cell))
+
+
+@cache
+def _numeral(mark: str) -> re.Pattern[str]:
+    group = f"[{_OTHER[mark]}{_GAPS}]"
+    return re.compile(
+        rf"(?P<open>\()?(?P<sign>[-+−–])?(?P<before>{_CURRENCY})?\s*(?P<inner>[-−(])?(?=[{mark}]?\d)"
+        rf"(?P<whole>\d*|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})(?:[{mark}](?P<part>\d*))?"
+        rf"(?P<power>[eE][-+]?\d+)?\s*(?P<after>%|{_CURRENCY})?(?P<close>[-)])?"
+    )
+
+
+def _parse(cell: str, mark: str, percentages: bool, currencies: set[str]) -> float:
+    found = _numeral(mark).fullmatch(cell)
+    if found is None:
+        if cell.lower() in _BLANKS | _INFINITE:
+            return math.nan if cell.lower() in _BLANKS else math.inf
+        if is_numeral(cell):
+            raise ValueError(f"but other numbers here have {mark!r} as their decimal mark")
+        raise ValueError("which is not a number")
+    signs = "".join(found[part] or "" for part in ("open", "sign", "inner", "close"))
+    if signs not in ("", "+", "-", "−", "–", "()"):
+        raise ValueError("which is not a number")
+    is_percentage = found["after"] == "%"
+    if is_percentage and not percentages:
+        raise ValueError("but a percentage of what? Give the amount itself")
+    currencies.update({found["before"], found["after"]} - {None, "%"})
+    if len(currencies) > 1:
+        raise ValueError(f"so the column mixes {' and '.join(sorted(currencies))}; use one currency")
+    digits = found["whole"] if found["whole"].isdigit() else re.sub(r"\D", "", found["whole"])
+    number = float(f"0{digits}.{found['part'] or 0}{found['power'] or ''}")
+    return (number if signs in ("", "+") else -number) / (100 if is_percentage else 1)
