@@ -128,7 +128,7 @@ def _strongly_concave(region: Region, setting: Setting) -> Learner:
 
 
 class Row(NamedTuple):
-    """One result. The exponent is that of T in the regret, or offline that of 1/ε in the number of queries."""
+    """One result. The exponent is that of T in the regret; offline, that of 1/ε in the queries."""
 
     function_class: str
     feedback: Feedback
