@@ -1,12 +1,15 @@
 """An objective over a domain, seen from the unit cube."""
 
+import math
 from functools import cached_property
 
 import numpy as np
 
 from drmax.arrays import Floats
 from drmax.domains.base import Domain
-from drmax.objectives.base import Objective
+from drmax.objectives.base import Objective, Tangent
+from drmax.objectives.majorant import Majorant
+from drmax.solvers.ascent import Evaluate, Stiffness
 from drmax.theory.cuts import Plane
 from drmax.theory.properties import Properties
 
@@ -18,11 +21,21 @@ class Problem:
         self.objective = objective
         self.domain = domain
         self.region = domain.region
-        self._is_unit = len(domain.free) == domain.dim and not domain.lower.any() and (domain.upper == 1).all()
+        self._is_unit = (
+            len(domain.free) == domain.dim and not domain.lower.any() and (domain.upper == 1).all()
+        )
 
     @cached_property
     def properties(self) -> Properties:
         return self.objective.properties(self.domain.lower, self.domain.upper)
+
+    @cached_property
+    def top_gradient(self) -> Floats | None:
+        """The gradient at the cube's upper corner, where a cut can use it."""
+        if not self.properties.dr_submodular or self.properties.concave or self.objective.feedback != "exact":
+            return None
+        value, gradient = self.evaluate(np.ones(self.region.dim))
+        return gradient if math.isfinite(value + gradient.sum()) else None
 
     def point(self, z: Floats) -> Floats:
         """z in the user's units; possibly the same array."""
@@ -38,6 +51,33 @@ class Problem:
 
     def value(self, z: Floats) -> float:
         return self.objective.evaluate_value(self.point(z))
+
+    def tangent(self, z: Floats) -> Tangent | None:
+        """What cuts at or near z may rely on, all finite."""
+        for point in (z, z.clip(1e-9, 1 - 1e-9)):
+            x = self.point(point)
+            found = self.objective.tangent(x)
+            if found is None:
+                break
+            slope = self.slope(found.slope)
+            if math.isfinite(found.value + slope.sum()):
+                return Tangent(point if found.x is x else self.domain.to_unit(found.x), found.value, slope)
+        return None
+
+    def surface(self, source: Objective | Majorant) -> tuple[Evaluate, Stiffness]:
+        """What the ascent needs of a function in the user's units."""
+        if self._is_unit:
+            return source.evaluate, source.stiffness
+
+        def evaluate(z: Floats) -> tuple[float, Floats]:
+            value, gradient = source.evaluate(self.point(z))
+            return value, self.slope(gradient)
+
+        def stiffness(z: Floats) -> Floats | None:
+            diagonal = source.stiffness(self.point(z))
+            return None if diagonal is None else self.slope(diagonal) * self.domain.width
+
+        return evaluate, stiffness
 
     def unit_plane(self, plane: Plane) -> Plane:
         """A plane from the user's units."""

@@ -17,11 +17,15 @@ class OutOfTime(Exception):
     """Raised through the solvers to the driver, which reports the best so far."""
 
 
+class OutOfQueries(OutOfTime):
+    """The same, for the budget of queries."""
+
+
 class Run:
     """Solvers `offer` points and `tighten` the bound here, so that a solve can stop at any moment."""
 
     def __init__(
-        self, problem: Problem, rng: np.random.Generator, deadline: float = math.inf, tolerance: float = 1e-6
+        self, problem: Problem, rng: np.random.Generator, deadline: float = math.inf, tolerance: float = 1e-4
     ) -> None:
         self.problem = problem
         self.rng = rng
@@ -29,37 +33,48 @@ class Run:
         self.tolerance = tolerance
         self.x: Floats | None = None  # in the user's units
         self.value = -math.inf
+        self.gradient: Floats | None = None  # at x, in the user's units, if a solver had it at hand
         self.upper_bound = math.inf
         self.base_value = math.nan  # f at the set's least point: the gain on offer is counted from it
 
-    def offer(self, x: Floats, value: float) -> bool:
+    def offer(self, x: Floats, value: float, gradient: Floats | None = None) -> bool:
         """Keep a feasible point (user's units) if it is the best so far."""
-        better = self.x is None or value > self.value
+        # Between equal values, a point that was climbed to is the more accurate.
+        better = self.x is None or value > self.value or (value == self.value and gradient is not None)
         if better:
-            self.x, self.value = x.copy(), value
+            self.x, self.value, self.gradient = x.copy(), value, gradient
         return better
 
     def tighten(self, plane: Plane) -> float:
         """Take the bound from a plane (unit cube) that lies above f, and return it."""
         size = abs(plane.offset) + float(np.abs(plane.slope).max(initial=0))
-        if not math.isfinite(size):
+        if not (math.isfinite(size) and self.problem.region.can_maximize_linear):
             return math.inf
         top = self.problem.region.support(plane.slope)
         bound = plane.offset + top + ROUNDING * (abs(plane.offset) + abs(top))
         self.upper_bound = min(self.upper_bound, bound)
         return bound
 
+    def gain(self, value: float) -> float:
+        """The size of a value, for tolerances: what it adds to the set's least point."""
+        return abs(value - self.base_value) if math.isfinite(self.base_value) else abs(value)
+
     @property
     def closed(self) -> bool:
         """Whether the gap is within the tolerance."""
-        if not math.isfinite(self.upper_bound - self.value):
-            return False
-        on_offer = self.upper_bound - self.base_value if math.isfinite(self.base_value) else abs(self.value)
-        return self.upper_bound - self.value <= self.tolerance * on_offer + 4 * ROUNDING * abs(self.value)
+        gap = self.upper_bound - self.value
+        return gap < math.inf and gap <= self.tolerance * self.gain(self.upper_bound) + 1e-10 * abs(
+            self.value
+        )
 
     @property
     def has_time_limit(self) -> bool:
         return self.deadline < math.inf
+
+    @property
+    def interruptible(self) -> bool:
+        """Whether a stop before the first climb ends is likely enough to pay for an early answer."""
+        return self.has_time_limit or not 0 < self.problem.objective.cost < 1e7
 
     def check_time(self) -> None:
         if time.perf_counter() >= self.deadline:

@@ -1,0 +1,96 @@
+"""Climbing f itself, and the points to climb from."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from drmax.arrays import Floats
+from drmax.objectives.majorant import Majorant
+from drmax.solvers.ascent import Ascent, ascend
+from drmax.solvers.problem import Problem
+from drmax.solvers.run import Run
+
+_CHEAP = 3e4  # multiply-adds an evaluation; below it, extra digits are nearly free
+_FINE = 1e-8
+
+
+def base_value(problem: Problem) -> float:
+    """f at the set's least point."""
+    corner = np.zeros(problem.region.dim)
+    # The user's own function is not asked about points outside the set unless a bound needs them.
+    anywhere = problem.objective.cost > 0 or problem.region.contains_origin
+    return problem.value(corner if anywhere else problem.region.project(corner))
+
+
+def climb(run: Run, z: Floats, precision: float | None = None, max_steps: int = 2000) -> Ascent:
+    """Climb f from z to within `precision` of its gain, and offer the best point, also when stopped."""
+    problem = run.problem
+    if precision is None:
+        precision = min(run.tolerance / 2, _FINE if problem.objective.cost < _CHEAP else 1)
+    evaluate, stiffness = problem.surface(problem.objective)
+    best_point, best_value = z, -math.inf
+
+    def on_step(point: Floats, value: float) -> None:
+        nonlocal best_point, best_value
+        if value > best_value:
+            best_point, best_value = point, value
+        run.check_time()
+
+    try:
+        top = ascend(
+            evaluate,
+            problem.region,
+            z,
+            lambda value: precision * run.gain(value),
+            stiffness=stiffness,
+            max_steps=max_steps,
+            on_step=on_step,
+        )
+    except BaseException:
+        if best_value > -math.inf:
+            run.offer(problem.point(best_point), best_value)
+        raise
+    all_free = problem.region.dim == problem.domain.dim
+    run.offer(problem.point(top.z), top.value, top.gradient / problem.domain.width if all_free else None)
+    return top
+
+
+def central_start(run: Run) -> Floats:
+    """The set's point nearest the middle of the box; off it for non-concave f, where symmetry makes saddles."""
+    region = run.problem.region
+    middle = region.project(np.full(region.dim, 0.5))
+    if run.problem.properties.concave:
+        return middle
+    return region.project(middle * run.rng.uniform(0.95, 1.05, region.dim))
+
+
+def other_starts(run: Run) -> Iterator[Floats]:
+    """Endless starts: random ones of varied sparsity, and the best point with part of it drawn anew."""
+    problem, rng = run.problem, run.rng
+    dim = problem.region.dim
+    while True:
+        assert run.x is not None
+        best = problem.domain.to_unit(run.x)
+        reach = min(1.0, 2 * max(float(best.max()), 0.01))
+        yield problem.region.project(reach * rng.random(dim) ** 3 * rng.uniform(0.5, 3))
+        redrawn = rng.random(dim) < rng.uniform(0.05, 0.5)
+        # Few coordinates are in use in a sparse plan, so make sure that one of them is given up.
+        redrawn[rng.choice(np.flatnonzero(best >= best.mean()))] = True
+        yield problem.region.project(np.where(redrawn, reach * rng.random(dim) * (best < reach / 4), best))
+
+
+def deformed(run: Run, majorant: Majorant, z: Floats, stages: int) -> Floats:
+    """Follow the majorant's maximizer z while the majorant turns gradually into f."""
+    problem = run.problem
+    above = problem.surface(majorant)[0]
+
+    def blend(point: Floats) -> tuple[float, Floats]:
+        (high, high_slope), (value, slope) = above(point), problem.evaluate(point)
+        return share * value + (1 - share) * high, share * slope + (1 - share) * high_slope
+
+    for share in np.arange(1, stages + 1) / (stages + 1):  # noqa: B007
+        shaken = problem.region.project(z + run.rng.normal(0, 1e-3 * z.max(), len(z)))
+        z = ascend(blend, problem.region, shaken, lambda value: 1e-3 * run.gain(value), max_steps=15).z
+        run.check_time()
+    return z
