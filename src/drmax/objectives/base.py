@@ -32,6 +32,14 @@ class Tangent(NamedTuple):
     slope: Floats
 
 
+class Bracket(NamedTuple):
+    """A feasible point, and a number that no feasible point's value is above."""
+
+    x: Floats
+    value: float
+    upper_bound: float
+
+
 class Objective(ABC):
     """A function to maximize, in the user's units.
 
@@ -77,6 +85,10 @@ class Objective(ABC):
     def majorant(self, lower: Floats, upper: Floats) -> Majorant | None:
         """A source of planes above f on this box. A concave f needs none."""
         return None
+
+    def brackets(self, domain: Domain) -> Iterator[Bracket]:
+        """Ever tighter answers from a method of the model's own; none if it has none for this domain."""
+        return iter(())
 
     def whole_number_majorant(self, domain: Domain) -> Majorant | None:
         """A tighter one, whose planes need to be above f only at the domain's whole-number points."""

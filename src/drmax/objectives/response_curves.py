@@ -1,20 +1,20 @@
 """One saturating curve for each channel."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from drmax.arrays import Floats, Ints, Names, as_names, as_vector, labels_of, require_within
+from drmax.domains.base import Domain
+from drmax.domains.spending import Spending
 from drmax.errors import InputError, unknown
-from drmax.kernels import kernel
-from drmax.objectives.base import Objective
+from drmax.objectives.base import Bracket, Objective
+from drmax.objectives.curve_kernels import CURVES, HILL, POWER, knees_of, terms_at
+from drmax.objectives.curve_prices import branch_on_prices
 from drmax.objectives.majorant import Majorant
 from drmax.theory.properties import Properties
-
-CURVES = ("log", "exponential", "power", "hill")
-_LOG, _EXPONENTIAL, _POWER, _HILL = range(4)
 
 
 class ResponseCurves(Objective):
@@ -45,16 +45,16 @@ class ResponseCurves(Objective):
         for what, values in (("half", self.half), ("shape", self.shape)):
             if values.min() <= 0:
                 raise InputError(f"{what} must be positive, but {values.min():g} was given")
-        self.shape[self.kinds < _POWER] = 1.0
+        self.shape[self.kinds < POWER] = 1.0
         self.cost = 30.0 * self.dim
         self._data = (self.kinds, self.scale, self.half, self.shape)
 
     def terms(self, x: Floats) -> Floats:
         """Three rows with an entry for each curve: its value, its slope and minus its second derivative."""
-        return _terms(x, *self._data)
+        return terms_at(x, self._data)
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        terms = _terms(x, *self._data)
+        terms = terms_at(x, self._data)
         return float(terms[0].sum()), terms[1]
 
     def stiffness(self, x: Floats) -> Floats:
@@ -77,12 +77,15 @@ class ResponseCurves(Objective):
 
     def majorant(self, lower: Floats, upper: Floats) -> Majorant | None:
         convex = self._convex_at(lower, upper)
-        return _Envelope(self, lower, _knees(lower, upper, convex, *self._data)) if convex.any() else None
+        return _Envelope(self, lower, knees_of(lower, upper, convex, self._data)) if convex.any() else None
+
+    def brackets(self, domain: Domain) -> Iterator[Bracket]:
+        return branch_on_prices(self._data, domain) if isinstance(domain, Spending) else iter(())
 
     def _convex_at(self, lower: Floats, upper: Floats) -> np.ndarray[Any, np.dtype[np.bool_]]:
         """The curves that are convex just above their lower bound."""
         convex = (self.shape > 1) & (self.scale > 0) & (lower < upper)
-        hills = np.flatnonzero(convex & (self.kinds == _HILL))
+        hills = np.flatnonzero(convex & (self.kinds == HILL))
         if len(hills):
             shape = self.shape[hills]
             convex[hills] = lower[hills] < self.half[hills] * ((shape - 1) / (shape + 1)) ** (1 / shape)
@@ -126,62 +129,3 @@ def _kinds(curve: Any, dim: int, names: Names | None) -> Ints:
     labels = labels_of(curve)
     by_name = codes if labels is None else dict(zip(labels, codes, strict=True))
     return as_vector(by_name, dim, "curve", names=names).astype(np.int64)
-
-
-@kernel
-def _curve(kind: int, u: float, shape: float) -> tuple[float, float, float]:
-    """φ(u), φ'(u) and −φ''(u)."""
-    if kind == _LOG:
-        slope = 1.0 / (1.0 + u)
-        return math.log1p(u), slope, slope * slope
-    if kind == _EXPONENTIAL:
-        slope = math.exp(-u)
-        return 1.0 - slope if u > 1e-3 else -math.expm1(-u), slope, slope
-    if u < 1e-200:
-        slope = math.inf if shape < 1.0 else 1.0 if shape == 1.0 else 0.0
-        return u**shape, slope, 2.0 * slope if kind == _HILL or shape < 1.0 else 0.0
-    power = u**shape
-    if kind == _POWER:
-        slope = shape * power / u
-        return power, slope, slope * (1.0 - shape) / u
-    rest = 1.0 / (1.0 + power)
-    value = power * rest if power < 1.0 else 1.0 - rest
-    slope = shape * value * rest / u
-    return value, slope, slope * (1.0 + shape * (value - rest)) / u
-
-
-@kernel
-def _terms(x: Floats, kinds: Ints, scale: Floats, half: Floats, shape: Floats) -> Floats:
-    terms = np.zeros((3, len(x)))
-    for i in range(len(x)):
-        if scale[i] > 0.0:
-            value, slope, bend = _curve(kinds[i], x[i] / half[i], shape[i])
-            terms[0, i] = scale[i] * value
-            terms[1, i] = scale[i] * slope / half[i]
-            terms[2, i] = scale[i] * bend / half[i] / half[i]
-    return terms
-
-
-@kernel
-def _knees(
-    lower: Floats, upper: Floats, convex: Ints, kinds: Ints, scale: Floats, half: Floats, shape: Floats
-) -> Floats:
-    """Where the steepest chord from the lower bound touches each curve, by bisection."""
-    knees = lower.copy()
-    for i in range(len(lower)):
-        if not convex[i]:
-            continue
-        start = lower[i] / half[i]
-        base = _curve(kinds[i], start, shape[i])[0]
-        left, right = start, upper[i] / half[i]
-        knees[i] = upper[i]
-        middle = right
-        while right - left > 1e-9 * right:  # the chord's slope errs by the square of this
-            value, slope, _ = _curve(kinds[i], middle, shape[i])
-            if slope * (middle - start) >= value - base and (value < 0.5 or slope > 0.0):
-                left = middle
-            else:
-                right = middle
-                knees[i] = middle * half[i]
-            middle = (left + right) / 2
-    return knees

@@ -17,6 +17,7 @@ from drmax.solvers.run import Run
 from drmax.theory.cuts import Plane
 
 _FIRST_PRECISION = 0.02  # of the majorant, before the gap that it leaves is known
+_BRACKET_WORK = 2e4  # steps of a model's own method × coordinates
 _SEARCH_POINTS = 3
 _SPARE_WORK = 3e5  # extra climbs × the multiply-adds of one step
 _MOST_RESTARTS = 24
@@ -31,6 +32,31 @@ def solve_continuous(run: Run) -> None:
         run.offer(problem.domain.lower, problem.objective.evaluate_value(problem.domain.lower))
         run.upper_bound = run.value
         return
+    if not _solved_by_model(run):
+        _solve_by_ascent(run)
+
+
+def _solved_by_model(run: Run) -> bool:
+    """Use the objective's own method, if it has one for this domain."""
+    problem = run.problem
+    most = math.inf if run.has_time_limit else _BRACKET_WORK / (problem.region.dim + 20)
+    count = 0
+    for count, (x, value, upper_bound) in enumerate(problem.objective.brackets(problem.domain), 1):
+        if count == 1:
+            run.base_value = base_value(problem)
+        run.offer(x, value)
+        run.upper_bound = min(run.upper_bound, upper_bound)
+        if run.closed or count >= most:
+            break
+        run.check_time()
+    if count and run.upper_bound - run.value > 1e-9 * run.gain(run.value) and problem.region.dim < 1000:
+        assert run.x is not None
+        climb(run, problem.domain.to_unit(run.x), max_steps=20)
+    return count > 0
+
+
+def _solve_by_ascent(run: Run) -> None:
+    problem = run.problem
     given = problem.domain.to_unit(run.x) if run.x is not None and run.value > -math.inf else None
     concave = problem.properties.concave
     z = given if concave and given is not None else central_start(run)
