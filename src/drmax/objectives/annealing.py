@@ -64,8 +64,8 @@ def anneal(
     typical_loss = sweep(np.zeros(3))
     for run in itertools.count():
         length = min(_FIRST_SWEEPS << min(2 * run, 30), longest)
-        heat = typical_loss * (0.45 if run < 3 else rng.uniform(0.2, 0.8))
-        schedule = np.concatenate([np.linspace(heat, heat / 10, length), np.zeros(4)])
+        heat = typical_loss * (0.3 if run < 4 else rng.uniform(0.2, 0.6))
+        schedule = np.concatenate([np.linspace(heat, heat / 8, length), np.zeros(4)])
         for start in range(0, len(schedule), chunk):
             sweep(schedule[start : start + chunk])
             value = hessian.quadratic(x, linear)[0]
@@ -99,7 +99,7 @@ def _sweeps(
     temperatures: Floats,
     draws: tuple[Ints, Floats, Ints],
 ) -> float:
-    """One Metropolis sweep at each temperature. Returns the mean loss of the moves that the last one refused."""
+    """One Metropolis sweep at each temperature. Returns the mean loss of the last one's refused moves."""
     starts, columns, entries = layout
     limit_starts, limit_rows, limit_entries, least, most = limits
     order, thresholds, offsets = draws

@@ -63,5 +63,11 @@ def inverse_root(matrix: Floats) -> tuple[float, Floats] | None:
         return None
     log_det = 2 * float(np.log(factor.diagonal()).sum())
     root: Floats = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-    inflation = np.einsum("ij,ij->j", root, root) * matrix.diagonal()
+    inflation = squares(root) * matrix.diagonal()
     return (log_det, root) if inflation.max() * len(matrix) * EPSILON < 0.1 else None
+
+
+def squares(matrix: Floats) -> Floats:
+    """The squared length of each column."""
+    lengths: Floats = np.einsum("ij,ij->j", matrix, matrix)
+    return lengths

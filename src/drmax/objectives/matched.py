@@ -14,7 +14,7 @@ from drmax.theory.properties import Properties
 
 
 def matched(objective: Objective, names: Names | None) -> Objective:
-    """The same function of the named amounts, taking them in the order of `names`, which are `dim` in number."""
+    """The same function of the named amounts, taken in the order of `names`, of which there are `dim`."""
     if names is None or objective.names in (None, names):
         return objective
     return _Reordered(objective, names)

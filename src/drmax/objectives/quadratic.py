@@ -139,7 +139,7 @@ def square_labels(matrix: Any, what: str) -> Names | None:
 def _facts(
     value: float, slope: Floats, negative: Floats, positive: Floats, width: Floats
 ) -> tuple[bool, bool, float, float]:
-    """Monotone, DR-submodular, curvature and floor, from f at the least corner and how far each slope moves."""
+    """Monotone, DR-submodular, curvature and floor, from f at the least corner and each slope's range."""
     monotone = dr_submodular = True
     kept, floor, size = 1.0, value, abs(value)
     for i in range(len(width)):

@@ -20,8 +20,8 @@ from drmax.theory.properties import Properties
 class Revenue(Objective):
     """f(x) = Σ_{i≠j} W_ij (1 − q^x_i) q^x_j (Soma and Yoshida 2017).
 
-    Spending x_i makes person i an advocate with probability p_i = 1 − q^x_i, and each advocate i earns W_ij from
-    each j who is not one. So f is the cut of W at p. It is DR-submodular only while that cut is monotone.
+    Spending x_i makes person i an advocate with probability p_i = 1 − q^x_i, and an advocate i earns W_ij
+    from each j who is not one. So f is the cut of W at p. It is DR-submodular while that cut is monotone.
 
     Args:
         W: A square matrix, a table of edges or a networkx graph.

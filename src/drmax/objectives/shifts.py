@@ -19,8 +19,9 @@ _SAFETY = 1e-10  # far above the rounding error of the factorization
 class ShiftedQuadratic(Majorant):
     """f(x) + ½ Σ D_i (x_i − lower_i)(upper_i − x_i) for f = ½xᵀSx + ⟨h, x⟩ + c, with D ≥ 0 and diag(D) ⪰ S.
 
-    The first shifts D are Gershgorin's. Sharper ones are the multipliers of the semidefinite relaxation, solved
-    in low rank by the mixing method (Wang, Chang and Kolter 2017), and raised until a factorization succeeds.
+    The first shifts D are Gershgorin's. Sharper ones are the multipliers of the semidefinite relaxation,
+    solved in low rank by the mixing method (Wang, Chang and Kolter 2017) and raised until a factorization
+    confirms them.
     """
 
     def __init__(
@@ -87,7 +88,7 @@ class ShiftedQuadratic(Majorant):
 
 
 def _confirmed(matrix: Symmetric, shifts: Floats, margin: float) -> tuple[Floats, float] | None:
-    """Shifts raised by the least margin, of a few tried, that provably dominates the matrix; and that margin."""
+    """Shifts that provably dominate the matrix, and the margin by which they had to be raised."""
     norms = np.sqrt((matrix.matrix * matrix.matrix).sum(axis=1))
     scale = 2 * norms + shifts
     unused = norms == 0

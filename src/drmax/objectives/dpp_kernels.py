@@ -1,0 +1,148 @@
+"""The positive semidefinite kernel L of a DPP, as a matrix or through features, and its softmax extension."""
+
+import math
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from drmax.arrays import Floats, Ints, require_dense_fits
+from drmax.errors import InputError
+from drmax.objectives.definite import MAX_FACTORED, cholesky, inverse_root, is_definite, squares
+from drmax.objectives.symmetric import Symmetric
+
+Evaluation = tuple[float, Floats]
+_SLIGHT = 1e-5  # dividing by a smaller amount would lose the gradient's digits
+
+
+class Kernel(ABC):
+    diagonal: Floats
+    rank: int  # at most
+    ridge: float = 0.0  # L + ridge·I is surely positive semidefinite
+
+    @abstractmethod
+    def rows(self, items: Ints) -> Floats:
+        """Some rows of L, as a new array."""
+
+    @abstractmethod
+    def softmax(self, x: Floats) -> Evaluation | None:
+        """log det(diag(x)(L − I) + I) and its gradient, or `None` where the determinant is 0."""
+
+    def spectrum(self, x: Floats) -> tuple[Floats, Floats]:
+        """For L + ridge·I = ΦΦᵀ: the rising eigenvalues λ of Φᵀdiag(x)Φ, and rows √λ·(Φu)ᵀ of its eigenvectors."""
+        support = np.flatnonzero(x)
+        rows, roots = self.rows(support), np.sqrt(x[support])
+        rows[np.arange(len(support)), support] += self.ridge
+        rows *= roots[:, None]
+        values, vectors = np.linalg.eigh(rows[:, support] * roots)
+        return np.maximum(values, 0), vectors.T @ rows
+
+
+class MatrixKernel(Kernel):
+    def __init__(self, L: Any) -> None:
+        symmetric = Symmetric.part_of(L, "L")
+        self._matrix, self.diagonal, self.rank = symmetric.matrix, symmetric.diagonal, symmetric.size
+        # Rounding in the user's own arithmetic leaves this much asymmetry, and negative eigenvalues.
+        precision = 2e-7 if getattr(L, "dtype", None) == np.float32 else 1e-13
+        self.ridge = precision * self.rank * max(float(np.abs(self.diagonal).max()), 1e-300)
+        given = L if sparse.issparse(L) else np.asarray(L, dtype=np.float64)
+        probe = np.cos(np.arange(self.rank))
+        if np.abs(given @ probe - self._matrix @ probe).max() > self.ridge + 1e-9 * self.diagonal.max():
+            raise InputError("L must be symmetric")
+        lifted = symmetric.plus_diagonal(np.full(self.rank, self.ridge)).matrix
+        verdict = cholesky(lifted) is not None if symmetric.is_dense else is_definite(lifted)
+        if verdict is None:
+            raise InputError(
+                f"this sparse L cannot be checked: its factorization has a dense part of more than "
+                f"{MAX_FACTORED:,} rows; give features with DPP.from_features, or a dense L"
+            )
+        if not verdict:
+            raise InputError(f"L must be positive semidefinite, but has the eigenvalue {self._least():.3g}")
+
+    def _least(self) -> float:
+        if self.rank <= 500:
+            return float(np.linalg.eigvalsh(self.rows(np.arange(self.rank)))[0])
+        from scipy.sparse.linalg import lobpcg
+
+        start = np.cos(np.arange(self.rank))[:, None]
+        with np.testing.suppress_warnings() as quiet:
+            quiet.filter(UserWarning)
+            return float(lobpcg(self._matrix, start, largest=False, maxiter=200)[0][0])
+
+    def rows(self, items: Ints) -> Floats:
+        require_dense_fits(len(items), self.rank, "this DPP")
+        rows: Floats = self._matrix[items].toarray() if sparse.issparse(self._matrix) else self._matrix[items]
+        return rows
+
+    def softmax(self, x: Floats) -> Evaluation | None:
+        support = np.flatnonzero(x)
+        amounts, roots = x[support], np.sqrt(x[support])
+        rows = self.rows(support)
+        factored = _factored(rows[:, support], amounts)
+        if factored is None:
+            return None
+        value, root = factored
+        rows[np.arange(len(support)), support] -= 1
+        slight = x < _SLIGHT
+        gradient = self.diagonal - 1
+        gradient[support] = (1 - squares(root)) / np.maximum(amounts, _SLIGHT)
+        gradient[slight] = self.diagonal[slight] - 1 - squares((root * roots) @ rows[:, slight])
+        return value, gradient
+
+
+class FeatureKernel(Kernel):
+    """L = ΦΦᵀ. No matrix larger than Φ is formed."""
+
+    def __init__(self, features: Floats) -> None:
+        self._features = features
+        self.diagonal, self.rank = squares(features.T), min(features.shape)
+
+    def rows(self, items: Ints) -> Floats:
+        return self._features[items] @ self._features.T
+
+    def softmax(self, x: Floats) -> Evaluation | None:
+        """Items far from 1 are absorbed through the determinant lemma; at most `rank` others remain."""
+        heavy = np.flatnonzero(x > 0.5)
+        heavy = heavy[np.argsort(-x[heavy])[: self.rank]]
+        absent = 1 - x
+        absent[heavy] = 1
+        if not absent.all():
+            return None
+        odds = x / absent
+        odds[heavy] = 0
+        weighted = self._weighted(odds)
+        absorbed = inverse_root(np.eye(weighted.shape[1]) + weighted.T @ weighted)
+        if absorbed is None:
+            return None
+        whitened = absorbed[1] @ self._features.T
+        remaining = whitened[:, heavy]
+        inner = remaining.T @ remaining
+        factored = _factored(inner.copy(), x[heavy])
+        if factored is None:
+            return None
+        explained = (factored[1] * np.sqrt(x[heavy])) @ remaining.T @ whitened
+        gradient = ((squares(whitened) - squares(explained)) / absent - 1) / absent
+        gradient[heavy] = (1 - squares(factored[1])) / x[heavy]
+        return math.fsum((np.log(absent).sum(), absorbed[0], factored[0])), gradient
+
+    def spectrum(self, x: Floats) -> tuple[Floats, Floats]:
+        if np.count_nonzero(x) <= self._features.shape[1]:
+            return super().spectrum(x)
+        weighted = self._weighted(x)
+        values, vectors = np.linalg.eigh(weighted.T @ weighted)
+        values = np.maximum(values, 0)
+        return values, (vectors * np.sqrt(values)).T @ self._features.T
+
+    def _weighted(self, weights: Floats) -> Floats:
+        support = np.flatnonzero(weights)
+        return self._features[support] * np.sqrt(weights[support, None])
+
+
+def _factored(block: Floats, amounts: Floats) -> Evaluation | None:
+    """`inverse_root` of X^½·block·X^½ + I − X, for X = diag(amounts). Overwrites `block`."""
+    roots = np.sqrt(amounts)
+    block *= roots
+    block *= roots[:, None]
+    block[np.diag_indices(len(block))] += 1 - amounts
+    return inverse_root(block)
