@@ -273,12 +273,13 @@ def _breach(subject: str, amount: float, least: float, most: float) -> str:
     return f"{subject} is {amount:.12g}, {side} of {limit:.12g}"
 
 
-def none_as_infinite(upper: Any) -> Any:
-    if isinstance(upper, dict):
-        return {name: none_as_infinite(cap) for name, cap in upper.items()}
-    if isinstance(upper, list | tuple):
-        return [np.inf if cap is None else cap for cap in upper]
-    return np.inf if upper is None else upper
+def none_as_infinite(limits: Any, absent: float = np.inf) -> Any:
+    """Limits, one or many, with `absent` in place of `None`."""
+    if isinstance(limits, dict):
+        return {name: absent if limit is None else limit for name, limit in limits.items()}
+    if isinstance(limits, list | tuple):
+        return [absent if limit is None else limit for limit in limits]
+    return absent if limits is None else limits
 
 
 @kernel

@@ -37,6 +37,15 @@ def bound_diameter(region: "Region", least: Floats, most: Floats) -> float:
     return float(np.sqrt(max(0.0, min(span @ span, 2 * from_below, 2 * from_above))))
 
 
+def finite_slopes(g: Floats, reach: Floats) -> Floats:
+    """g with each infinite slope replaced by one that outweighs the finite ones over the given reach."""
+    infinite = np.isinf(g)
+    if not infinite.any():
+        return g
+    steep = 1e6 * (np.abs(g[~infinite] * reach[~infinite]).max(initial=0.0) or 1.0)
+    return np.where(infinite, np.sign(g) * steep / np.where(reach > 0, reach, 1.0), g)
+
+
 def separate_from_cube(y: Floats) -> Floats | None:
     """The normal from the unit cube to a point outside it."""
     normal = y - np.clip(y, 0.0, 1.0)
@@ -85,6 +94,13 @@ class Region(ABC):
     @abstractmethod
     def support(self, g: Floats) -> float:
         """A number that is surely at least max ⟨g, z⟩, and tight: from multipliers, never a solver's word."""
+
+    def support_after(self, g: Floats, length: float, warm: Floats) -> float:
+        """A sure bound like `support(g)`, which is cheap right after a step of `length` along g left `warm`.
+
+        It is tight if that step did not move.
+        """
+        return self.support(g)
 
     @abstractmethod
     def separate(self, y: Floats) -> Floats | None:
