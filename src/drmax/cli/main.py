@@ -5,12 +5,18 @@ from typing import Annotated
 
 import typer
 
+from drmax.cli import guarantees, online
+from drmax.cli.fit import fit
+from drmax.cli.solve import evaluate, solve, sweep
+from drmax.cli.start import demo, init
 from drmax.cli.terminal import printable
 from drmax.errors import InputError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
+for command in (demo, init, solve, evaluate, sweep, fit):
+    app.command()(command)
 
 
 def _show_version(wanted: bool) -> None:
@@ -28,6 +34,10 @@ def _options(
     ] = False,
 ) -> None:
     """Find the best plan under diminishing returns, with proof of how much better any plan could be."""
+
+
+app.add_typer(online.app, name="online")
+app.command()(guarantees.guarantees)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -17,8 +18,12 @@ def printable(text: str) -> str:
 
 
 def print_json(content: Any) -> None:
-    """Print strict JSON, in which a number that is not finite is null."""
-    print(json.dumps(_finite(content), indent=2, allow_nan=False))
+    print(json_text(content), end="")
+
+
+def json_text(content: Any) -> str:
+    """Strict JSON, in which a number that is not finite is null."""
+    return json.dumps(_finite(content), indent=2, allow_nan=False) + "\n"
 
 
 def _finite(content: Any) -> Any:
@@ -46,6 +51,21 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: S
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
+def print_columns(columns: Mapping[str, Sequence[str]]) -> None:
+    """Print a table of figures, given by column, after an empty line."""
+    print()
+    left = [index for index, title in enumerate(columns) if title in ("name", "held at")]
+    print_table(list(columns), zip(*columns.values(), strict=True), left=left)
+
+
+def print_heading(title: str) -> None:
+    from rich.console import Console
+
+    Console(soft_wrap=True).print(
+        "\n" + printable(title), style="bold", markup=False, emoji=False, highlight=False
+    )
+
+
 def print_paragraphs(paragraphs: Iterable[str], title: str = "") -> None:
     """Print plain text after an empty line, wrapped if it goes to a terminal."""
     from rich.console import Console
@@ -54,8 +74,11 @@ def print_paragraphs(paragraphs: Iterable[str], title: str = "") -> None:
     texts = [Text(printable(paragraph)) for paragraph in paragraphs]
     if texts:
         console = Console(soft_wrap=not sys.stdout.isatty())
-        console.print()
-        for text in [Text(printable(title), style="bold"), *texts] if title else texts:
+        if title:
+            print_heading(title)
+        else:
+            print()
+        for text in texts:
             console.print(text)
 
 
@@ -65,15 +88,16 @@ def announcing_compilation() -> Iterator[None]:
     from numba.core import event
 
     class Notice(event.Listener):  # type: ignore[misc]
-        given = False
-
         def on_start(self, _: object) -> None:
-            if not self.given:
-                self.given = True
-                print("Compiling for this machine; later runs start faster.", file=sys.stderr, flush=True)
+            _announce()
 
         def on_end(self, _: object) -> None:
             pass
 
     with event.install_listener("numba:compile", Notice()):
         yield
+
+
+@cache
+def _announce() -> None:
+    print("Compiling for this machine; later runs start faster.", file=sys.stderr, flush=True)

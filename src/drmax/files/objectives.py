@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from drmax import objectives
-from drmax.arrays import Floats, Names, require_dense_fits
+from drmax.arrays import Floats, Names
 from drmax.errors import InputError, unknown
 from drmax.files.graphs import counting_names, read_graph
 from drmax.files.matrices import (
@@ -140,36 +140,33 @@ class FacilityForm(PairsForm):
     features: str | None = None
     metric: Literal["euclidean", "cosine"] = "euclidean"
     neighbours: int | None = None
+    reach: float | None = None
 
     def build(self, sources: Sources) -> Objective:
         key, name = self._one_of("table", "distances", "features")
+        family = objectives.FacilityLocation
         if key == "features":
-            self._refuse("with 'features'", "layout", "source", "value")
+            self._refuse("with 'features'", "layout", "source", "value", "reach")
             features, names = _features(sources, name)
-            return objectives.FacilityLocation.from_features(
-                features,
-                metric=self.metric,
-                neighbours=self.neighbours,
-                weights=self._weights(sources, names),
-                names=names,
+            weights = self._weights(sources, names)
+            return family.from_features(
+                features, weights, names, metric=self.metric, neighbours=self.neighbours
             )
         self._refuse(f"with {key!r}", "metric", "neighbours")
-        entries = self._entries(sources, name, "similarity" if key == "table" else "distance")
         if key == "table":
-            return objectives.FacilityLocation(entries.matrix(), entries.weights, names=entries.column_names)
-        return objectives.FacilityLocation.from_distances(
-            self._all_distances(entries), weights=entries.weights, names=entries.column_names
+            self._refuse("with 'table'", "reach")
+            entries = self._entries(sources, name, "similarity")
+            return family(entries.matrix(), entries.weights, entries.column_names)
+        entries = self._entries(sources, name, "distance")
+        listed = np.bincount(entries.rows, minlength=len(entries.row_names))
+        if self.reach is None and listed.min() < len(entries.column_names):
+            raise InputError(
+                f"{name} lacks a distance to {entries.row_names[listed.argmin()]!r}; "
+                "list every pair, or set 'reach', the distance that counts for a missing one"
+            )
+        return family.from_distances(
+            entries.matrix(), entries.weights, entries.column_names, reach=self.reach
         )
-
-    def _all_distances(self, entries: Entries) -> Floats:
-        shape = len(entries.row_names), len(entries.column_names)
-        require_dense_fits(*shape, "a table of distances")
-        distances = np.full(shape, np.nan)
-        distances[entries.rows, entries.columns] = entries.values
-        for row, column in np.argwhere(np.isnan(distances))[:1]:
-            pair = f"{entries.column_names[column]!r} to {entries.row_names[row]!r}"
-            raise InputError(f"{self.distances} has no distance from {pair}, and every pair needs one")
-        return distances
 
 
 class QuadraticForm(Form):

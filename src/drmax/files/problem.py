@@ -1,22 +1,32 @@
 """Problem files: an objective, its constraints and the solver's options, in TOML."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from pydantic import Field
 
-from drmax.arrays import Floats, Names, as_names
+import drmax
+from drmax.arrays import Floats, Names, as_names, as_number
 from drmax.domains.base import Domain
-from drmax.errors import InputError
+from drmax.errors import InfeasibleError, InputError
 from drmax.files.constraints import Constraints, Items
+from drmax.files.numerals import Mark
 from drmax.files.objectives import OBSERVED_COLUMNS, read_form
 from drmax.files.settings import Section, read_toml, validated
 from drmax.files.sources import Sources
-from drmax.files.text import located
+from drmax.files.text import FileError, located
 from drmax.objectives.base import Objective
+
+if TYPE_CHECKING:
+    from drmax.api.evaluate import Evaluation
+    from drmax.api.result import Result
+
+_NO_OBJECTIVE = "the table [objective] is missing; `drmax init KIND` writes an example"
+_SWEPT_SHARES = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 
 
 class SolverOptions(Section):
@@ -29,7 +39,7 @@ class SolverOptions(Section):
 
 class Document(Section):
     title: str | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: Mark | None = None
     ignore: list[str] = Field(default_factory=list)
     objective: dict[str, Any] | None = None
     constraints: Constraints = Field(default_factory=Constraints)
@@ -60,21 +70,71 @@ class ProblemFile:
     observed: tuple[Floats, Floats]
     notes: tuple[str, ...]
     inputs: tuple[Path, ...]
+    decimal: Mark | None
 
     @property
     def names(self) -> Names:
         return self.domain.names or ()
 
+    @property
+    def known_objective(self) -> Objective:
+        if self.objective is None:
+            raise FileError(self.path, _NO_OBJECTIVE)
+        return self.objective
 
-def load_problem(path: str | Path, *, needs_objective: bool = True) -> ProblemFile:
-    """Read a problem file and the files that it names."""
+    def solve(self) -> "Result":
+        with located(self.path):
+            return drmax.maximize(self.known_objective, self.domain, current=self.current, **self._options)
+
+    def evaluate(self, plan: Floats) -> "Evaluation":
+        with located(self.path):
+            return drmax.evaluate(self.known_objective, self.domain, plan, **self._options)
+
+    def cheapest(self, target: float) -> "Result":
+        """The plan at the least budget that reaches the target."""
+        with located(self.path):
+            return drmax.cheapest_budget(self.known_objective, self._budgeted, target, **self._options)
+
+    def sweep(self, budgets: list[float]) -> list["Result"]:
+        with located(self.path):
+            return drmax.sweep(self.known_objective, self._budgeted, budgets, **self._options)
+
+    def budgets_around(self, budget: float | None) -> list[float]:
+        """Budgets from a quarter of this one to twice it, without those that the other limits rule out."""
+        if budget is None:
+            return []
+        budgets = (round(share * budget) if self.integer else share * budget for share in _SWEPT_SHARES)
+        possible = []
+        for total in sorted(set(budgets)):
+            with suppress(InfeasibleError):
+                self.domain.with_total(total)
+                possible.append(float(total))
+        return possible
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"integer": self.integer, **self.options}
+
+    @property
+    def _budgeted(self) -> Domain:
+        if self.domain.total is None:
+            raise InputError("there is no budget to vary; set one under [constraints]")
+        return self.domain
+
+
+def load_problem(
+    path: str | Path, *, needs_objective: bool = True, budget: float | None = None
+) -> ProblemFile:
+    """Read a problem file and the files that it names. `budget` takes the place of the file's own."""
     path = Path(path)
     document = validated(Document, read_toml(path), path)
     constraints = document.constraints
+    if budget is not None:
+        constraints = constraints.model_copy(update={"budget": as_number(budget, "the budget")})
     sources = Sources(path, document.decimal, document.ignore)
     with located(path):
         if document.objective is None and needs_objective:
-            raise InputError("the table [objective] is missing; `drmax init KIND` writes an example")
+            raise InputError(_NO_OBJECTIVE)
         form = None if document.objective is None else read_form(document.objective, sources)
         objective = form.build(sources) if form else None
         if constraints.table is not None:
@@ -95,6 +155,7 @@ def load_problem(path: str | Path, *, needs_objective: bool = True) -> ProblemFi
         observed=(least, most),
         notes=tuple(dict.fromkeys(note for notes in sources.notes for note in notes)),
         inputs=(path, *sources.paths),
+        decimal=document.decimal,
     )
 
 

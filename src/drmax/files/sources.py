@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from drmax.files.numerals import Mark
+from drmax.files.output import unescaped
 from drmax.files.tables import Table, read_table
 
 ITEM_COLUMNS = ("name", "min", "max", "cost", "group", "current")
@@ -36,6 +37,7 @@ class Sources:
         """A table with a row for each item of the plan, which may also give the item's limits."""
         table = self.table(name, ["name", *required])
         table.refuse_others([*ITEM_COLUMNS, *required, *optional], self.ignore)
-        table.names("name")
+        names = table.texts("name")
+        names[:] = map(unescaped, table.names("name"))
         self.item_tables.append(table)
         return table

@@ -1,0 +1,40 @@
+"""Where an answer goes: the terminal in one format, and files in the formats that their names give."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from drmax.cli.terminal import print_paragraphs
+from drmax.errors import InputError
+from drmax.files.output import require_free, write_file
+
+
+@dataclass(frozen=True)
+class Delivery:
+    as_json: bool
+    as_csv: bool
+    files: list[Path]
+    force: bool
+
+    def check(self, inputs: Iterable[Path], suffixes: tuple[str, ...]) -> None:
+        """Refuse, before the work, what could not be delivered after it."""
+        if self.as_json and self.as_csv:
+            raise InputError("choose one of --json and --csv; --output writes further formats")
+        for path in self.files:
+            if path.suffix.lower() not in suffixes:
+                raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
+        require_free(self.files, inputs, overwrite=self.force)
+
+    def deliver(self, show: Callable[[], None], **formats: Callable[[], str]) -> None:
+        """Write the files once all their texts are made, then print."""
+        texts = {path: formats[path.suffix.lower()[1:]]() for path in self.files}
+        for path, text in texts.items():
+            # Without the byte order mark, spreadsheets garble accents.
+            write_file(
+                path, "\ufeff" + text if path.suffix.lower() == ".csv" and not text.isascii() else text
+            )
+        if self.as_json or self.as_csv:
+            print(formats["json" if self.as_json else "csv"](), end="")
+        else:
+            show()
+            print_paragraphs(f"Wrote {path}." for path in texts)
