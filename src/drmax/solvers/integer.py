@@ -13,8 +13,9 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
-from drmax.solvers.certificate import climb_majorant
-from drmax.solvers.continuous import base_value, solve_continuous
+from drmax.solvers.certificate import bound_by_cuts, climb_majorant
+from drmax.solvers.climbing import base_value
+from drmax.solvers.continuous import solve_continuous
 from drmax.solvers.greedy import fill_greedily, pour
 from drmax.solvers.lattice import Lattice
 from drmax.solvers.local_search import anneal, descend
@@ -139,6 +140,10 @@ class _IntegerSolve:
 
     def _relax(self) -> None:
         if self.run.closed:
+            return
+        if self.objective.feedback in ("gradient", "value"):  # exact only at whole numbers
+            for x in self.run.x, self.lattice.lower:
+                bound_by_cuts(self.run, self.domain.to_unit(x))
             return
         relaxation = _Relaxation(self.run)
         try:
