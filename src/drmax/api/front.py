@@ -1,30 +1,31 @@
 """The checked side of a learner: rounds with ids, in the user's names and units."""
 
 import os
-from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Iterable
 from threading import Lock
-from typing import Any, TypeAlias, get_args
+from typing import Any, get_args
 
 import numpy as np
 
-from drmax.api.answers import past_observations, reader_for, starting_point
+from drmax.api.answers import LARGEST_SQUARE, past_observations, reader_for, refusal, scan, starting_point
 from drmax.arrays import Floats, as_count
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
 from drmax.online.base import Feedback, Learner, Proposal
 from drmax.online.converter import as_learner
+from drmax.online.linearized import Linearized
+from drmax.online.projected import ProjectedAscent
 from drmax.online.setting import Setting
 from drmax.online.state import restore, state_of
 from drmax.theory.guarantee import Guarantee
+from drmax.theory.linearizations import PlainGradient
 
 REMEMBERED_ROUNDS = 1024
 MAX_OPEN_ROUNDS = 10_000
 MAX_OPEN_ENTRIES = 10**8  # open rounds × coordinates
 
-# How a round was closed: its number of queries, and the fingerprint of its observations.
-_Outcome: TypeAlias = tuple[int, int]
-_DROPPED = (0, 0)
+_DROPPED = -1  # in place of a closed round's number of queries
 
 
 class Round:
@@ -36,25 +37,25 @@ class Round:
         queries: The (q, d) points to observe. Under semi-bandit and bandit feedback, the action alone.
     """
 
-    __slots__ = ("_queries", "_source", "_unit_queries", "action", "id")
+    __slots__ = ("_domain", "_queries", "_unit_queries", "action", "id")
 
-    def __init__(self, id: int, proposal: Proposal, source: "OnlineLearner") -> None:
+    def __init__(self, id: int, action: Floats, unit_queries: Floats, domain: Domain) -> None:
         self.id = id
-        self.action = source._to_user(proposal[0])
-        self._unit_queries = proposal[1]
-        self._source = source
+        self.action = action
+        self._unit_queries = unit_queries
         self._queries: Floats | None = None
+        self._domain = domain
 
     @property
     def queries(self) -> Floats:
         if self._queries is None:
-            self._queries = self._source._to_user(self._unit_queries)
+            self._queries = self._domain.from_unit(self._unit_queries)
         return self._queries
 
     @property
     def plan(self) -> dict[str, float]:
         """The action by name; coordinates without names are "0", "1", ..."""
-        names = self._source.domain.names or map(str, range(len(self.action)))
+        names = self._domain.names or map(str, range(len(self.action)))
         return dict(zip(names, self.action.tolist(), strict=True))
 
     def __repr__(self) -> str:
@@ -68,8 +69,8 @@ class OnlineLearner:
 
     Args:
         domain: The set to choose from.
-        composition: A `drmax.online.Learner` that has not played yet. From now on, only this object may use it.
-        current: The plan to start from, as far as the guarantee allows; the nearest feasible one if it is not.
+        composition: A `drmax.online.Learner` that has not played yet, for this object's use alone.
+        current: The plan to start from, as far as the guarantee allows. It is first moved into the set.
         history: Past `(plan, observation)` pairs, oldest first, for the parts that can learn from them.
     """
 
@@ -92,14 +93,18 @@ class OnlineLearner:
         self.feedback = composition.feedback
         self.guarantee: Guarantee | None = composition.guarantee
         self.recipe: tuple[str, Setting] | None = None  # the planner's method and setting, if it built this
-        self._read = reader_for(domain, self.feedback).__call__
+        self._reader = reader_for(domain, self.feedback)
+        # Plain ascent on the unit cube is so cheap that mapping units would double the cost of a round.
         is_unit = not domain.lower.any() and (domain.upper == 1).all()
-        self._to_user: Callable[[Floats], Floats] = np.ndarray.copy if is_unit else domain.from_unit
+        self._ascent = _plain_ascent(composition) if is_unit else None
+        self._player = self._ascent or composition
         self._most_open = max(16, min(MAX_OPEN_ROUNDS, MAX_OPEN_ENTRIES // domain.dim))
         self._lock = Lock()
         self._asked = 0
         self._open: dict[int, Proposal] = {}
-        self._closed: OrderedDict[int, _Outcome] = OrderedDict()
+        self._closed: deque[tuple[int, int, int]] = deque(
+            maxlen=REMEMBERED_ROUNDS
+        )  # id, queries, fingerprint
         if current is not None:
             composition.start_at(starting_point(domain, current))
         if history is not None:
@@ -108,16 +113,21 @@ class OnlineLearner:
 
     def ask(self) -> Round:
         """Open a round. Earlier rounds may still be open."""
-        with self._lock:
+        self._lock.acquire()  # `with` costs twice as much
+        try:
             if len(self._open) >= self._most_open:
                 raise InputError(
                     f"{len(self._open):,} rounds are open, which is the limit; "
                     f"tell or drop some first (the oldest is {next(iter(self._open))})"
                 )
-            proposal = self.composition.ask()
+            action, queries, _ = proposal = self._player.ask()
             id = self._asked = self._asked + 1
             self._open[id] = proposal
-        return Round(id, proposal, self)
+        finally:
+            self._lock.release()
+        return Round(
+            id, action.copy() if self._ascent else self.domain.from_unit(action), queries, self.domain
+        )
 
     def tell(self, id: int, observations: Any) -> None:
         """Close a round with (q,) values or (q, d) gradients, one a query; q = 1 may omit the axis.
@@ -126,31 +136,41 @@ class OnlineLearner:
         """
         if type(id) is not int:
             id = as_count(id, "the round's id")
-        with self._lock:
-            proposal = self._open.get(id)
-            if proposal is None:
+        self._lock.acquire()
+        try:
+            if id not in self._open:
                 self._require_repeat(id, observations)
                 return
-            _, queries, ticket = proposal
+            _, queries, ticket = self._open[id]
             count = len(queries)
-            answers, fingerprint = self._read(observations, count)
-            self.composition.tell(ticket, answers)
-            self._close(id, (count, fingerprint))
+            entries = self._reader.entries(observations, count)
+            fingerprint, squares = scan(entries)
+            if not squares <= LARGEST_SQUARE:
+                raise refusal(entries)
+            if self._ascent:
+                self._ascent.ascend(entries, squares)
+            else:
+                self._player.tell(ticket, self._reader.answers(entries, count))
+            del self._open[id]
+            self._closed.append((id, count, fingerprint))
+        finally:
+            self._lock.release()
 
     def drop(self, id: int) -> None:
         """Close a round whose observations will never come. Repeating a `drop` changes nothing."""
         id = as_count(id, "the round's id")
         with self._lock:
             if id in self._open:
-                self.composition.drop(self._open[id][2])
-                self._close(id, _DROPPED)
-            elif self._outcome(id) != _DROPPED:
+                self._player.drop(self._open[id][2])
+                del self._open[id]
+                self._closed.append((id, _DROPPED, 0))
+            elif self._outcome(id)[0] != _DROPPED:
                 raise InputError(f"round {id} was already told, so it cannot be dropped")
 
     def recommend(self) -> Floats:
         """The best plan so far, without exploration. It opens no round."""
         with self._lock:
-            return self._to_user(self.composition.recommend())
+            return self.domain.from_unit(self.composition.recommend())
 
     @property
     def rounds(self) -> int:
@@ -161,7 +181,10 @@ class OnlineLearner:
     def open_rounds(self) -> list[Round]:
         """The rounds that wait for `tell` or `drop`, oldest first."""
         with self._lock:
-            return [Round(id, proposal, self) for id, proposal in self._open.items()]
+            return [
+                Round(id, self.domain.from_unit(action), queries, self.domain)
+                for id, (action, queries, _) in self._open.items()
+            ]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything that `drmax.load` needs to go on identically. The file is replaced atomically."""
@@ -175,7 +198,7 @@ class OnlineLearner:
             return {
                 "asked": self._asked,
                 "open": [[id, *proposal] for id, proposal in self._open.items()],
-                "closed": np.array([(id, *outcome) for id, outcome in self._closed.items()], np.int64),
+                "closed": np.array(self._closed, np.int64),
                 "composition": state_of(self.composition),
             }
 
@@ -185,7 +208,7 @@ class OnlineLearner:
             restore(self.composition, state["composition"])
             self._asked = state["asked"]
             self._open = {id: (action, queries, ticket) for id, action, queries, ticket in state["open"]}
-            self._closed = OrderedDict((id, (count, mark)) for id, count, mark in state["closed"].tolist())
+            self._closed = deque(map(tuple, state["closed"].tolist()), maxlen=REMEMBERED_ROUNDS)
 
     def __repr__(self) -> str:
         return f"OnlineLearner({self.composition!r}, feedback={self.feedback!r}, dim={self.domain.dim})"
@@ -196,26 +219,28 @@ class OnlineLearner:
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes, _lock=Lock())
 
-    def _close(self, id: int, outcome: _Outcome) -> None:
-        del self._open[id]
-        closed = self._closed
-        closed[id] = outcome
-        if len(closed) > REMEMBERED_ROUNDS:
-            closed.popitem(False)
-
-    def _outcome(self, id: int) -> _Outcome:
-        if id in self._closed:
-            return self._closed[id]
+    def _outcome(self, id: int) -> tuple[int, int]:
+        """The number of queries and the fingerprint with which a round was closed."""
+        for closed, count, fingerprint in reversed(self._closed):
+            if closed == id:
+                return count, fingerprint
         if 1 <= id <= self._asked:
             raise InputError(f"round {id} is closed, and only the last {REMEMBERED_ROUNDS:,} are remembered")
         raise InputError(f"unknown round {id}; {self._asked:,} have been asked for")
 
     def _require_repeat(self, id: int, observations: Any) -> None:
-        count, fingerprint = outcome = self._outcome(id)
-        if outcome == _DROPPED:
+        count, fingerprint = self._outcome(id)
+        if count == _DROPPED:
             raise InputError(f"round {id} was dropped, so it cannot be told")
-        if self._read(observations, count)[1] != fingerprint:
+        if scan(self._reader.entries(observations, count))[0] != fingerprint:
             raise InputError(f"round {id} was already told, with other observations")
+
+
+def _plain_ascent(composition: Learner) -> ProjectedAscent | None:
+    """The OGA that a composition amounts to, if any: L1 passes everything through unchanged."""
+    if type(composition) is Linearized and type(composition.linearization) is PlainGradient:
+        composition = composition.inner
+    return composition if type(composition) is ProjectedAscent and hasattr(composition, "ascend") else None
 
 
 def require_domain(domain: object) -> None:

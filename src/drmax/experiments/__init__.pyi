@@ -2,6 +2,7 @@ from .noise import Gaussian as Gaussian
 from .noise import Relative as Relative
 from .noise import Spherical as Spherical
 from .noise import Uniform as Uniform
+from .ratings import RatingReplay as RatingReplay
 from .simulation import simulate as simulate
 from .streams import Adversary as Adversary
 from .streams import Drifting as Drifting

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from drmax.api.answers import takes_gradients
 from drmax.api.front import OnlineLearner, Round
 from drmax.arrays import Floats, as_count, require_dense_fits
 from drmax.domains.base import Domain
@@ -16,6 +17,7 @@ from drmax.experiments.noise import as_noise
 from drmax.experiments.streams import as_stream, require_objective
 from drmax.experiments.trace import MAX_OBJECTIVES, Trace
 from drmax.objectives.base import Objective
+from drmax.objectives.matched import matched
 from drmax.online.draws import generator
 
 _SHORTEST_RUN_WITH_PROGRESS = 1000
@@ -33,7 +35,7 @@ def simulate(
     keep_actions: bool = False,
     progress: bool = True,
 ) -> Trace:
-    """Play `rounds` rounds through `ask` and `tell`, and return what was earned. The learner keeps what it learns.
+    """Play through `ask` and `tell`, and return what was earned. The learner keeps what it learns.
 
     Args:
         learner: From `drmax.learner`, or `drmax.OnlineLearner` around a composition of your own.
@@ -62,16 +64,16 @@ def simulate(
     objectives = stream.objectives(rounds, generator(seed, "stream"), past)
     noise_rng = generator(seed, "noise")
     tally = _Tally(learner.domain, most=rounds if history else MAX_OBJECTIVES)
-    with_gradients = learner.feedback in ("gradient", "semi-bandit")
+    with_gradients = takes_gradients(learner.feedback)
     play = _PLAYS[learner.feedback]
     waiting: deque[tuple[int, Floats]] = deque()
     total, queries = 0.0, 0
     began = time.perf_counter()
     for t in _counting(rounds, progress):
-        objective = next(objectives, None)
-        if objective is None:
+        given = next(objectives, None)
+        if given is None:
             raise InputError(f"the stream gave no objective for round {t + 1:,} of {rounds:,}")
-        index = tally.count(objective)
+        index, objective = tally.count(given)
         round = learner.ask()
         reward, answers = play(objective, round)
         total += reward
@@ -102,39 +104,39 @@ def simulate(
 
 
 class _Tally:
-    """The distinct objectives of a run and how often each came up; nothing once there are more than `most`."""
+    """The distinct objectives of a run and how often each came up; nothing once there are over `most`."""
 
     def __init__(self, domain: Domain, most: int) -> None:
         self.domain = domain
         self.room = most
         self.objectives: list[Objective] = []
         self.counts: list[int] = []
-        self.positions: dict[
-            int, int
-        ] = {}  # by identity, which is unique while `objectives` keeps them alive
+        self.positions: dict[int, int] = {}  # by identity, which is unique while `given` keeps them alive
+        self.given: list[Objective] = []
 
-    def count(self, objective: Objective) -> int:
-        position = self.positions.get(id(objective))
+    def count(self, given: Objective) -> tuple[int, Objective]:
+        """The objective's position, and itself with its coordinates in the set's order."""
+        position = self.positions.get(id(given))
         if position is None:
-            self._require_fit(objective)
+            objective = self._fitted(given)
             self.room -= 1
             if self.room < 0:
-                self.objectives, self.counts, self.positions = [], [], {}
-                return -1
-            position = self.positions[id(objective)] = len(self.objectives)
+                self.objectives, self.counts, self.positions, self.given = [], [], {}, []
+                return -1, objective
+            position = self.positions[id(given)] = len(self.given)
+            self.given.append(given)
             self.objectives.append(objective)
             self.counts.append(0)
         self.counts[position] += 1
-        return position
+        return position, self.objectives[position]
 
-    def _require_fit(self, objective: Objective) -> None:
+    def _fitted(self, objective: Objective) -> Objective:
         require_objective(objective)
         domain = self.domain
         if objective.dim != domain.dim:
             raise InputError(f"the stream's {objective!r} does not fit a set of {domain.dim} coordinates")
-        if objective.names and domain.names and objective.names != domain.names:
-            raise InputError(f"the stream's {objective!r} must have the set's names, in the same order")
         objective.require_defined(domain.lower, domain.upper)
+        return matched(objective, domain.names)
 
 
 def _play_bandit(objective: Objective, round: Round) -> tuple[float, Floats]:

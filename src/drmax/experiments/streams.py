@@ -58,7 +58,7 @@ class Random(Stream):
 
 
 class Switching(Stream):
-    """The objectives in turn, over and over, for `every` rounds each; by default, an equal share of the run."""
+    """The objectives in turn, over and over, for `every` rounds each, or for equal shares of the run."""
 
     def __init__(self, objectives: Iterable[Objective], every: int | None = None) -> None:
         self.phases = _as_objectives(objectives)
