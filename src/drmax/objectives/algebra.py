@@ -71,6 +71,9 @@ class Sum(Objective):
             self.feedback = "value" if kinds & {"gradient", "value"} else "exact-value"
         elif "gradient" in kinds:
             self.feedback = "gradient"
+        self.exact_at_whole_numbers = all(
+            term.exact_at_whole_numbers or term.feedback.startswith("exact") for _, term in self.terms
+        )
         self._parts = _merged(self.terms)
         self.cost = sum(part.cost for _, part in self._parts) if all(f.cost for _, f in self._parts) else 0.0
         self._box: tuple[Floats, Floats] | None = None
@@ -158,10 +161,8 @@ class Sum(Objective):
             risk += 1 - own.confidence
             if own.value != own_value:
                 reported += factor * (own.value - own_value)
-            if own.upper_bound > cap:
-                raised += factor * (own.upper_bound - cap)
-            elif cap == math.inf and own.confidence < 1:
-                raised = math.inf
+            if own.confidence < 1:
+                raised += factor * own.allowance
             if own.interval is not None:
                 below += factor * (own.value - own.interval[0])
                 above += factor * (own.interval[1] - own.value)

@@ -1,6 +1,7 @@
 """The positive semidefinite kernel L of a DPP, as a matrix or through features, and its softmax extension."""
 
 import math
+import warnings
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -66,8 +67,7 @@ class MatrixKernel(Kernel):
         from scipy.sparse.linalg import lobpcg
 
         start = np.cos(np.arange(self.rank))[:, None]
-        with np.testing.suppress_warnings() as quiet:
-            quiet.filter(UserWarning)
+        with warnings.catch_warnings(action="ignore"):  # a few digits are enough for a message
             return float(lobpcg(self._matrix, start, largest=False, maxiter=200)[0][0])
 
     def rows(self, items: Ints) -> Floats:

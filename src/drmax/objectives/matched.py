@@ -1,5 +1,7 @@
 """An objective with its coordinates put in the order of a list of names."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from drmax.arrays import Floats, Ints, Names
@@ -31,6 +33,7 @@ class _Reordered(Objective):
         self._out = np.argsort(self._in)
         self.dim, self.defined_on = inner.dim, inner.defined_on
         self.feedback, self.cost = inner.feedback, inner.cost
+        self.exact_at_whole_numbers = inner.exact_at_whole_numbers
 
     def _box(self, domain: Domain) -> Domain:
         return Box(self.dim, domain.lower[self._in], domain.upper[self._in])
@@ -49,6 +52,10 @@ class _Reordered(Objective):
         inner = self._inner.tangent(x[self._in])
         return inner and Tangent(inner.x[self._out], inner.value, inner.slope[self._out])
 
+    def stiffness(self, x: Floats) -> Floats | None:
+        diagonal = self._inner.stiffness(x[self._in])
+        return None if diagonal is None else diagonal[self._out]
+
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return self._inner.properties(lower[self._in], upper[self._in])
 
@@ -61,6 +68,18 @@ class _Reordered(Objective):
     def tracker(self, x: Floats) -> Tracker | None:
         inner = self._inner.tracker(x[self._in])
         return inner and _ReorderedTracker(inner, self._out)
+
+    def search(
+        self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
+    ) -> Iterator[Floats]:
+        if type(self._inner).search is Objective.search or domain.constraints is None:
+            return
+        matrix, least, most = domain.constraints
+        reordered = self._box(domain)
+        if matrix.nnz:
+            reordered = reordered.with_rows(matrix[:, self._in], least, most)
+        for found in self._inner.search(x[self._in], reordered, rng, integer=integer):
+            yield found[self._out]
 
     def prepared(self, domain: Domain, rng: np.random.Generator) -> Objective:
         return matched(self._inner.prepared(self._box(domain), rng), self.names)
@@ -80,6 +99,10 @@ class _ReorderedMajorant(Majorant):
     def plane(self, x: Floats) -> Plane:
         offset, slope = self._inner.plane(x[self._in])
         return Plane(offset, slope[self._out])
+
+    def stiffness(self, x: Floats) -> Floats | None:
+        diagonal = self._inner.stiffness(x[self._in])
+        return None if diagonal is None else diagonal[self._out]
 
     def sharpened(self, x: Floats) -> Majorant | None:
         sharper = self._inner.sharpened(x[self._in])
