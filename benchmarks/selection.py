@@ -7,9 +7,9 @@ import heapq
 import sys
 import time
 
+import numba
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import breadth_first_order
 from scipy.spatial.distance import cdist
 
 import drmax
@@ -74,66 +74,71 @@ def facility_rows():
             )
 
 
-def worlds(chances, count, rng):
-    """Graphs of the edges whose try succeeds. They share no code with drmax's sampler."""
-    edges = chances.tocoo()
-    for _ in range(count):
-        live = rng.random(edges.nnz) < edges.data
-        yield sparse.csr_array((edges.data[live], (edges.row[live], edges.col[live])), edges.shape)
+@numba.njit
+def spread(starts, heads, chances, seeds, first_world, reached, keep):
+    """How many more nodes the seeds reach, forwards, in each world: a row of `reached`, marked if `keep`.
+
+    An edge's coin is a hash of the edge and the world, so that every plan meets the same worlds.
+    """
+    counts, queue = np.zeros(len(reached), np.int64), np.empty(len(starts), np.int64)
+    for world, seen in enumerate(reached):
+        found = done = 0
+        for node in seeds:
+            if not seen[node]:
+                seen[node], queue[found] = True, node
+                found += 1
+        while done < found:
+            for edge in range(starts[queue[done]], starts[queue[done] + 1]):
+                bits = np.uint64((first_world + world) * len(heads) + edge)
+                for factor in (
+                    np.uint64(0xFF51AFD7ED558CCD),
+                    np.uint64(0xC4CEB9FE1A85EC53),
+                    np.uint64(0xFF51AFD7ED558CCD),
+                ):
+                    bits = (bits ^ (bits >> np.uint64(33))) * factor
+                if np.int64(bits >> np.uint64(11)) < chances[edge] * 2.0**53 and not seen[heads[edge]]:
+                    seen[heads[edge]], queue[found] = True, heads[edge]
+                    found += 1
+            done += 1
+        counts[world] = found
+        seen[queue[:found]] = keep
+    return counts
 
 
-def simulate(chances, plans, count, rng):
-    """The reach of each plan in the same `count` cascades, run forwards."""
-    reach = np.zeros((count, len(plans)))
-    for row, world in zip(reach, worlds(chances, count, rng), strict=True):
-        size = world.shape[0]
-        for column, plan in enumerate(plans):
-            starts = np.append(world.indptr, world.nnz + len(plan))
-            rooted = (np.ones(starts[-1]), np.append(world.indices, plan), starts)
-            graph = sparse.csr_array(rooted, (size + 1, size + 1))
-            row[column] = len(breadth_first_order(graph, size, return_predecessors=False)) - 1
-    return reach
-
-
-def greedy_seeds(chances, count, rng):
-    """Lazy greedy on the exact reach in `count` sampled worlds (Leskovec and others 2007)."""
-    size = chances.shape[0]
-    live = sparse.block_diag([world.astype(bool) for world in worlds(chances, count, rng)], format="csr")
-    reached = np.zeros(size * count, bool)
-
-    def spread(node):
-        found, frontier = [], node + size * np.arange(count)
-        while len(frontier := np.unique(frontier[~reached[frontier]])):
-            reached[frontier] = True
-            found.append(frontier)
-            frontier = live[frontier].indices
-        return np.concatenate([*found, frontier])
-
+def greedy_seeds(graph, worlds):
+    """Lazy greedy on the reach in simulated worlds (Leskovec and others 2007)."""
+    size = len(graph[0]) - 1
+    reached = np.zeros((worlds, size), bool)
     queue, seeds = [(-np.inf, node) for node in range(size)], []
     while len(seeds) < SEEDS:
         node = heapq.heappop(queue)[1]
-        found = spread(node)
-        if -len(found) <= queue[0][0]:
+        gain = spread(*graph, np.array([node]), 0, reached, False).sum()
+        if -gain <= queue[0][0]:
+            spread(*graph, np.array([node]), 0, reached, True)
             seeds.append(node)
         else:
-            reached[found] = False
-            heapq.heappush(queue, (-len(found), node))
-    return seeds
+            heapq.heappush(queue, (-gain, node))
+    return np.array(seeds)
 
 
 def influence_rows(greedy_worlds, cascades):
     edges = np.loadtxt(DATA / "graphs" / "facebook_combined.txt", dtype=int)
     adjacency = sparse.csr_array((np.ones(2 * len(edges)), (edges.ravel(), edges[:, ::-1].ravel())))
-    size, rng = adjacency.shape[0], np.random.default_rng(0)
-    for probability, chances in ("degree", adjacency / adjacency.sum(axis=0)), (0.01, adjacency * 0.01):
+    size = adjacency.shape[0]
+    by_degree = 1 / adjacency.sum(axis=0)[adjacency.indices]
+    for probability, chances in ("degree", by_degree), (0.01, 0.01 * adjacency.data):
+        graph = adjacency.indptr, adjacency.indices, chances
         seconds, result = best_time(
             lambda p=probability: drmax.maximize(Influence(edges, p), Budget(size, SEEDS), integer=True),
             repeats=1,
         )
         began = time.perf_counter()
-        rival = greedy_seeds(chances, greedy_worlds, rng)
+        rival = greedy_seeds(graph, greedy_worlds)
         rival_seconds = time.perf_counter() - began
-        ours, theirs = simulate(chances, [np.flatnonzero(result.x), rival], cascades, rng).T
+        unseen = np.zeros((cascades, size), bool)
+        ours, theirs = (
+            spread(*graph, plan, greedy_worlds, unseen, False) for plan in (np.flatnonzero(result.x), rival)
+        )
         lead, error = (ours - theirs).mean(), (ours - theirs).std() / np.sqrt(cascades)
         yield (
             probability,
@@ -162,7 +167,7 @@ def main():
         "verdict",
     ]
     print_table(header, facility_rows())
-    greedy_worlds, cascades = (5000, 50_000) if "--full" in sys.argv else (1000, 5000)
+    greedy_worlds, cascades = (10_000, 100_000) if "--full" in sys.argv else (1000, 30_000)
     print(
         f"Influence on the Facebook graph, {SEEDS} seeds. Target: at least the reach of greedy over "
         f"{greedy_worlds:,} worlds, in {cascades:,} independent cascades.\n"

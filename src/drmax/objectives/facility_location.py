@@ -94,6 +94,7 @@ class FacilityLocation(Objective):
         )
         located = cls(_nearness(distances, limit, demand), names=column_names(D) if names is None else names)
         located._offset = -limit * float(demand.sum())
+        located.counts_from_zero = True
         located._notes = ("The value and the bound are minus the total distance.",)
         if limit < longest:
             located._notes += (f"A target with no open site within {limit:g} counts as that far from one.",)
@@ -145,8 +146,7 @@ class FacilityLocation(Objective):
     def evaluate_value(self, x: Floats) -> float:
         if not self._needs_no_sort(x):
             return self.evaluate(x)[0]
-        best = self.similarities.dense.take(np.flatnonzero(x), axis=1).max(axis=1, initial=0.0)
-        return self._offset + float(self.weights @ best)
+        return self._offset + float(self.weights @ self.similarities.best_among(np.flatnonzero(x)))
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return Properties(monotone=True, dr_submodular=True, floor=self._offset, multilinear=True)

@@ -17,8 +17,6 @@ from drmax.objectives.ranking import Ranking, halves
 from drmax.theory.cuts import Plane
 
 _NO_PULL = 1e200
-SOFT = 1.0
-GROW = 1.0
 
 
 class FacilityMajorant(Majorant):
@@ -46,7 +44,6 @@ class FacilityMajorant(Majorant):
             return None
         sharper = copy.copy(self)
         sharper._centers = levels
-        sharper._softness = self._softness * GROW
         return sharper
 
     def _best_levels(self, x: Floats) -> tuple[Floats, Floats]:
@@ -62,7 +59,7 @@ class FacilityMajorant(Majorant):
         spread = high - low
         tops = ranking.values[ranking.starts[ranking.ends > ranking.starts]]
         typical = spread.sum() / max(len(spread), 1) or tops.max(initial=0) / 4 or 1.0
-        self._centers, self._softness = (high + low) / 2, SOFT * (spread + typical) / 2
+        self._centers, self._softness = (high + low) / 2, (spread + typical) / 2
 
     def _sweep(self, x: Floats, centers: Floats, softness: Floats) -> tuple[Floats, Floats]:
         ranking = self._ranking

@@ -52,19 +52,17 @@ class FacilityTracker(Tracker):
             _, targets, values = self._last_closed
         else:
             targets, values = self._similarities.column(index)
-            better = values > self._best[targets]
-            targets, values = targets[better], values[better]
         self._last_closed = None
-        self.value += self._assign(targets, values, np.full(len(targets), index, np.int32))
+        self.value += self._assign(targets, values, np.array([index], np.int32), offered=True)
 
     def _runners_up(self, targets: Ints) -> tuple[Floats, Ints]:
         return _runners_up(targets, self._owner, self.x, self._similarities.dense, *self._ranking)
 
-    def _assign(self, targets: Ints, values: Floats, owners: Ints) -> float:
-        """Give targets other sites, and return the change in value."""
+    def _assign(self, targets: Ints, values: Floats, owners: Ints, *, offered: bool = False) -> float:
+        """Give targets other sites, and return the change in value. An `offered` site gets only those that gain."""
         weights, dense = self._similarities.weights, self._similarities.dense
         change, unlisted, before = _reassign(
-            targets, values, owners, weights, self._best, self._owner, self._gains, *self._ranking
+            targets, values, owners, offered, weights, self._best, self._owner, self._gains, *self._ranking
         )
         if len(unlisted):
             parts = halves(len(self.x), len(unlisted) * len(self.x) // 2)
@@ -113,6 +111,7 @@ def _reassign(
     targets: Ints,
     levels: Floats,
     owners: Ints,
+    offered: bool,
     weights: Floats,
     best: Floats,
     owner: Ints,
@@ -129,7 +128,9 @@ def _reassign(
     for i in range(len(targets)):
         target, new = targets[i], levels[i]
         old, weight = best[target], weights[target]
-        best[target], owner[target] = new, owners[i]
+        if offered and new <= old:
+            continue
+        best[target], owner[target] = new, owners[0 if offered else i]
         change += weight * (new - old)
         low, span = min(old, new), abs(new - old)
         if low < floors[target]:

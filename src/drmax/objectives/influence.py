@@ -26,7 +26,7 @@ _WANTED_HITS = 200_000  # sets that a good plan meets: its reach is then known t
 _HITS_A_NODE = 500  # a small graph has few plans to tell apart
 _FEWEST_HITS = 40_000
 _MOST_SETS = 3_000_000
-_MOST_ENTRIES = 20_000_000
+_MOST_ENTRIES = 12_000_000
 
 
 class Influence(Objective):
@@ -129,13 +129,14 @@ class _SampledInfluence(Coverage):
         share = self._cascades.hits(x, count, np.random.default_rng(self._seed)) / count
         margin = _margin(share, count, risk / 2)
         low, high = size * max(share - margin, 0.0), size * min(share + margin, 1.0)
-        bound = upper_bound + size * _margin(upper_bound / size, count, risk)
+        allowance = size * _margin(upper_bound / size, count, risk)
         note = (
             f"The value is the reach on {count:,} fresh samples. The bound is statistical: it holds with "
             f"probability {self._confidence:g}."
         )
         reach = size * share
-        return Assessment(reach, max(bound, reach), self._confidence, (low, high), (*self._notes, note))
+        bound, notes = max(min(upper_bound + allowance, size), reach), (*self._notes, note)
+        return Assessment(reach, bound, self._confidence, (low, high), notes, allowance)
 
 
 def _chances(graph: Graph, probability: float | str | None) -> tuple[Rows, tuple[str, ...]]:

@@ -51,7 +51,11 @@ class Similarities:
 
     def shortlist(self, opened: Ints) -> Ranking:
         """A cheap part of a dense matrix's order: each target's sites that beat its third best open one."""
-        return rank_dense(self.dense, _third_best(self.dense, opened))
+        return rank_dense(self.dense, _first_and_third(self.dense, opened)[1])
+
+    def best_among(self, opened: Ints) -> Floats:
+        """Each target's best entry in these columns of a dense matrix."""
+        return _first_and_third(self.dense, opened)[0]
 
     def column(self, site: int) -> tuple[Ints, Floats]:
         """The targets that a site can serve, and how well."""
@@ -107,8 +111,8 @@ def _add_rows(block: Floats, weights: Floats, totals: Floats) -> bool:
 
 
 @kernel
-def _third_best(matrix: Floats, opened: Ints) -> Floats:
-    thirds = np.empty(len(matrix))
+def _first_and_third(matrix: Floats, opened: Ints) -> tuple[Floats, Floats]:
+    firsts, thirds = np.empty(len(matrix)), np.empty(len(matrix))
     for target in range(len(matrix)):
         first = second = third = 0.0
         for site in opened:
@@ -116,5 +120,5 @@ def _third_best(matrix: Floats, opened: Ints) -> Floats:
             third = max(third, min(second, value))
             second = max(second, min(first, value))
             first = max(first, value)
-        thirds[target] = third
-    return thirds
+        firsts[target], thirds[target] = first, third
+    return firsts, thirds

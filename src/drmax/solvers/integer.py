@@ -13,12 +13,13 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
-from drmax.solvers.certificate import bound_by_cuts, climb_majorant
+from drmax.solvers.certificate import bound_by_cuts, sharpen
 from drmax.solvers.climbing import base_value
-from drmax.solvers.continuous import solve_continuous
+from drmax.solvers.continuous import share_time, solve_continuous
 from drmax.solvers.greedy import fill_greedily, pour
 from drmax.solvers.lattice import Lattice
 from drmax.solvers.local_search import anneal, descend
+from drmax.solvers.repair import NoPointFound
 from drmax.solvers.rounding import round_nearest, round_randomly, round_uphill
 from drmax.solvers.run import Run
 from drmax.solvers.walk import Walk
@@ -27,12 +28,14 @@ from drmax.solvers.walk import Walk
 _CALL = 3e4  # what any evaluation costs in overhead
 _UNKNOWN_COST = 3e5
 _ENUMERATION_WORK = 6e7
-_RELAXATION_COST = 1e6  # up to it, the continuous solve is run even if it is not needed
+_RELAXATION_COST = 2e5  # up to it, the continuous solve is run even if it is not needed
 _ROUNDING_WORK = 1e9
-_BOUND_WORK = 1e8
+_BOUND_WORK = 1e7
 _DESCENT_WORK = 1e9
 _GREEDY_UNITS = 1000
-_STAGE_STEPS = 20
+_FEWEST_STAGES, _MOST_STAGES = 2, 30
+_STALL = 0.05  # three stages that close less of the gap end the tightening
+_REPAIR_SECONDS = 2.0
 _SEARCH_POINTS = 8
 
 
@@ -46,7 +49,7 @@ class _Relaxation(Run):
 
     def __init__(self, whole: Run) -> None:
         super().__init__(whole.problem, whole.rng, tolerance=whole.tolerance)
-        self.base_value, self.upper_bound, self._whole = whole.base_value, math.inf, whole
+        self.base_value, self._whole = whole.base_value, whole
 
     def check_time(self) -> None:
         self._whole.check_time()
@@ -79,25 +82,23 @@ class _IntegerSolve:
             if start is not None:
                 self._polish(start)
 
-        loose = self.objective.majorant(domain.lower, domain.upper)
-        tight = self.objective.whole_number_majorant(domain)
-        stages = [self._stages(majorant) for majorant in (tight, loose) if majorant is not None]
-        relax_first = not was_greedy or not stages or self.cost <= _RELAXATION_COST
-        if relax_first:
+        majorants = (
+            self.objective.whole_number_majorant(domain),
+            self.objective.majorant(domain.lower, domain.upper),
+        )
+        if relaxed := not was_greedy or not any(majorants) or self.cost <= _RELAXATION_COST:
             self._relax()
-        if tight is not None or not relax_first:
-            count = int(np.clip(_BOUND_WORK / (_STAGE_STEPS * self.cost), 1, 30))
-            maximizers = list(itertools.islice(stages[0], count))
-            if maximizers and count > 1:
-                self._round(maximizers[-1])
-        if not relax_first and self._is_short_of_ratio():
+        stages = [self._stages(majorant) for majorant in majorants if majorant is not None]
+        if stages:
+            self._tighten(stages[0])
+        if not relaxed and self._is_short_of_ratio():
             self._relax()
         search = self._own_search()
         for _ in itertools.islice(search, _SEARCH_POINTS):
             pass
         if run.has_time_limit:
-            rounding = [map(self._round, stage) for stage in stages]
-            self._take_turns([itertools.chain(search, anneal(run, self.lattice)), *rounding])
+            searching = itertools.chain(search, anneal(run, self.lattice))
+            share_time(run, [searching, *(map(self._round, stage) for stage in stages)])
 
     def _first_point(self) -> Floats:
         if self.lattice.admits(self.lattice.lower):
@@ -135,7 +136,7 @@ class _IntegerSolve:
         self.polished.add(key)
         units = np.count_nonzero(x > self.lattice.lower)
         # A sweep over the chosen units takes two moves for each, and at least one is made.
-        work = np.clip(_DESCENT_WORK / self.cost, min(4 * units + 50, 2000), 4000)
+        work = np.clip(_DESCENT_WORK / self.cost, min(2 * units + 100, 2000), 4000)
         descend(Walk(self.run, self.lattice, x), float(work))
 
     def _relax(self) -> None:
@@ -156,13 +157,21 @@ class _IntegerSolve:
     def _round(self, y: Floats, *, uphill: bool = False) -> None:
         """Polish the better of two roundings."""
         lattice, objective = self.lattice, self.objective
-        if uphill and np.count_nonzero(y % 1) * self.cost <= _ROUNDING_WORK:
-            rival = round_uphill(lattice, y, lambda x: objective.evaluate(x)[1])
-        else:
-            rival = round_randomly(lattice, y, self.run.rng)
-        x = max(round_nearest(lattice, y), rival, key=objective.evaluate_value)
+        seconds = min(max(self.run.deadline - time.perf_counter(), 0.0), _REPAIR_SECONDS)
+        try:
+            if uphill and np.count_nonzero(y % 1) * self.cost <= _ROUNDING_WORK:
+                rival = round_uphill(lattice, y, self._gradient, seconds)
+            else:
+                rival = round_randomly(lattice, y, self.run.rng, seconds)
+            x = max(round_nearest(lattice, y, seconds), rival, key=objective.evaluate_value)
+        except NoPointFound:  # the best point so far stands
+            return
         self._offer(x)
         self._polish(pour(self.run, lattice, x))
+
+    def _gradient(self, x: Floats) -> Floats:
+        self.run.check_time()
+        return self.objective.evaluate(x)[1]
 
     def _is_short_of_ratio(self) -> bool:
         """Whether a lossless rounding of the guaranteed method would prove more."""
@@ -170,15 +179,21 @@ class _IntegerSolve:
         ratio = 1 - 1 / math.e if known.monotone else 0.5
         return known.dr_submodular and known.nonnegative and run.value < ratio * run.upper_bound
 
-    def _stages(self, majorant: Majorant | None) -> Iterator[Floats]:
+    def _stages(self, majorant: Majorant) -> Iterator[Floats]:
         """Tighten the bound by ever sharper majorants, from the best point on, and give their maximizers."""
-        run = self.run
-        assert run.x is not None
-        z = self.domain.to_unit(run.x)
-        while majorant is not None and not run.closed:
-            z = climb_majorant(run, majorant, z, run.tolerance / 4, _STAGE_STEPS).z
-            yield (y := self.problem.point(z))
-            majorant = majorant.sharpened(y)
+        assert self.run.x is not None
+        return map(self.problem.point, sharpen(self.run, majorant, self.domain.to_unit(self.run.x)))
+
+    def _tighten(self, stages: Iterator[Floats]) -> None:
+        """Follow the stages while they pay, and round the last maximizer where that is cheap."""
+        run, last, bounds = self.run, None, []
+        affordable = min(int(_BOUND_WORK / self.cost), _MOST_STAGES)
+        for last in itertools.islice(stages, max(affordable, _FEWEST_STAGES)):  # noqa: B007
+            bounds.append(run.upper_bound)
+            if len(bounds) > 3 and bounds[-4] - bounds[-1] < _STALL * (bounds[-1] - run.value):
+                break
+        if last is not None and affordable > _FEWEST_STAGES and not run.closed:
+            self._round(last)
 
     def _own_search(self) -> Iterator[None]:
         run = self.run
@@ -193,14 +208,3 @@ class _IntegerSolve:
                 return
             run.check_time()
             yield
-
-    def _take_turns(self, tasks: list[Iterator[None]]) -> None:
-        """Advance the task that has had the least time."""
-        spent = dict.fromkeys(tasks, 0.0)
-        while spent and not self.run.closed:
-            self.run.check_time()
-            task, began = min(spent, key=spent.__getitem__), time.perf_counter()
-            if next(task, "done") == "done":
-                del spent[task]
-            else:
-                spent[task] += time.perf_counter() - began

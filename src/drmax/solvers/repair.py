@@ -1,4 +1,4 @@
-"""The last resort of rounding: a mixed-integer program finds a whole-number point, or proves that none exists."""
+"""The last resort of rounding: an integer program finds a whole-number point, or proves that none exists."""
 
 import numpy as np
 from scipy import sparse
@@ -8,10 +8,14 @@ from drmax.errors import InputError
 from drmax.solvers.lattice import Lattice
 
 _NODES = 100  # spent on getting nearer, once the first point is found
-_SECONDS = 20.0  # spent on finding any point
+SECONDS = 20.0  # spent on finding any point
 
 
-def nearest_by_milp(lattice: Lattice, floors: Floats, shares: Floats) -> Floats:
+class NoPointFound(InputError):
+    """The search for a whole-number point ended without one, and without proof that none exists."""
+
+
+def nearest_by_milp(lattice: Lattice, floors: Floats, shares: Floats, seconds: float) -> Floats:
     """A point of the lattice near floors + shares in the 1-norm.
 
     It is floors + up + more − less, with `up` the 0-1 choice of rounding up.
@@ -32,7 +36,7 @@ def nearest_by_milp(lattice: Lattice, floors: Floats, shares: Floats) -> Floats:
         "output_flag": False,
         "mip_feasibility_tolerance": 1e-10,
         "mip_rel_gap": 0.05,
-        "time_limit": _SECONDS,
+        "time_limit": seconds,
     }
     for option, setting in options.items():
         highs.setOptionValue(option, setting)
@@ -50,6 +54,6 @@ def nearest_by_milp(lattice: Lattice, floors: Floats, shares: Floats) -> Floats:
             x: Floats = floors + np.array([1, 1, -1]) @ np.rint(solution.col_value).reshape(3, size)
             if lattice.admits(x):
                 return x
-    raise InputError(
-        f"no plan in whole numbers was found in {_SECONDS:g} s, and none may exist; loosen the exact limits"
+    raise NoPointFound(
+        f"no plan in whole numbers was found in {seconds:g} s, and none may exist; loosen the exact limits"
     )

@@ -10,35 +10,36 @@ from collections.abc import Callable
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.errors import InputError
 from drmax.kernels import kernel
 from drmax.solvers.lattice import Lattice
-from drmax.solvers.repair import nearest_by_milp
+from drmax.solvers.repair import SECONDS, NoPointFound, nearest_by_milp
 
 _WHOLE = 1e-8  # a coordinate this near a whole number is that number
 
 
-def round_randomly(lattice: Lattice, y: Floats, rng: np.random.Generator) -> Floats:
+def round_randomly(lattice: Lattice, y: Floats, rng: np.random.Generator, seconds: float = SECONDS) -> Floats:
     """A feasible point whose mean is y, where pipage rounding stays feasible."""
     floors, shares = _split(lattice, y)
     rounded = shares.copy()
     _pipage(rounded, rng.random(len(y)), True, len(y), *_budgets(lattice))
-    return _made_feasible(lattice, floors, shares, rounded)
+    return _made_feasible(lattice, floors, shares, rounded, seconds)
 
 
-def round_uphill(lattice: Lattice, y: Floats, gradient: Callable[[Floats], Floats]) -> Floats:
+def round_uphill(
+    lattice: Lattice, y: Floats, gradient: Callable[[Floats], Floats], seconds: float = SECONDS
+) -> Floats:
     """Pipage rounding along the slope, at the cost of one gradient for each fractional coordinate."""
     floors, shares = _split(lattice, y)
     rounded, budgets = shares.copy(), _budgets(lattice)
     while np.any(rounded % 1):
         _pipage(rounded, gradient(floors + rounded), False, 1, *budgets)
-    return _made_feasible(lattice, floors, shares, rounded)
+    return _made_feasible(lattice, floors, shares, rounded, seconds)
 
 
-def round_nearest(lattice: Lattice, y: Floats) -> Floats:
+def round_nearest(lattice: Lattice, y: Floats, seconds: float = SECONDS) -> Floats:
     """A feasible point, with the largest remainders rounded up."""
     floors, shares = _split(lattice, y)
-    return _made_feasible(lattice, floors, shares, np.rint(shares))
+    return _made_feasible(lattice, floors, shares, np.rint(shares), seconds)
 
 
 def _split(lattice: Lattice, y: Floats) -> tuple[Floats, Floats]:
@@ -54,7 +55,10 @@ def _budgets(lattice: Lattice) -> tuple[Ints, Ints, Ints, Floats]:
     return np.argsort(np.diff(matrix.indptr), kind="stable"), matrix.indptr, matrix.indices, matrix.data
 
 
-def _made_feasible(lattice: Lattice, floors: Floats, shares: Floats, rounded: Floats) -> Floats:
+def _made_feasible(
+    lattice: Lattice, floors: Floats, shares: Floats, rounded: Floats, seconds: float
+) -> Floats:
+    """floors + rounded; else with only the units that fit; else what an integer program finds in `seconds`."""
     if lattice.admits(x := floors + rounded):
         return x
     by_share = np.flatnonzero(shares)
@@ -63,7 +67,7 @@ def _made_feasible(lattice: Lattice, floors: Floats, shares: Floats, rounded: Fl
         if lattice.admits(x := lattice.filled(floors, raised)):
             return x
     if not lattice.is_opaque:
-        return nearest_by_milp(lattice, floors, shares)
+        return nearest_by_milp(lattice, floors, shares, seconds)
     return _by_oracles(lattice, floors, shares)
 
 
@@ -76,7 +80,7 @@ def _by_oracles(lattice: Lattice, floors: Floats, shares: Floats) -> Floats:
     for x in floors, floors + np.ceil(shares), lattice.lower:
         if lattice.admits(x):
             return x.copy()
-    raise InputError("the set's oracles led to no whole-number point; state the set as a Polytope")
+    raise NoPointFound("the set's oracles led to no whole-number point; state the set as a Polytope")
 
 
 @kernel
