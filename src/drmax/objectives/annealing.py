@@ -10,10 +10,10 @@ from drmax.domains.region import LinearRows
 from drmax.kernels import kernel
 from drmax.objectives.symmetric import Symmetric
 
-_FIRST_SWEEPS = 32
+_FIRST_SWEEPS = 16
 _CHUNK_WORK = 4_000_000  # entries read between two yields
 _RUN_WORK = 40 * _CHUNK_WORK
-_SPARE_DRAWS = 1024
+_SPARE_DRAWS = 256
 
 Limits = tuple[Ints, Ints, Floats, Floats, Floats]
 
@@ -63,7 +63,7 @@ def anneal(
     longest = min(max(_FIRST_SWEEPS, _RUN_WORK // sweep_work), 20 * size)
     typical_loss = sweep(np.zeros(3))
     for run in itertools.count():
-        length = min(_FIRST_SWEEPS << min(2 * run, 30), longest)
+        length = min(_FIRST_SWEEPS << min(run if size < 200 else 2 * run, 30), longest)
         heat = typical_loss * (0.3 if run < 4 else rng.uniform(0.2, 0.6))
         schedule = np.concatenate([np.linspace(heat, heat / 8, length), np.zeros(4)])
         for start in range(0, len(schedule), chunk):

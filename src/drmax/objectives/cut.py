@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from drmax.arrays import Floats
 from drmax.objectives.base import Assessment
 from drmax.objectives.graphs import as_graph
@@ -30,9 +32,7 @@ class Cut(Quadratic):
         weights = graph.adjacency
         self.names, self._notes = graph.names, graph.notes
         self._negative_weight = float(weights.data[weights.data < 0].sum())
-        hessian = -(weights + weights.T)
-        is_full = hessian.nnz > weights.shape[0] ** 2 / 4
-        self._assign(Symmetric(hessian.toarray() if is_full else hessian), weights.sum(axis=1), 0.0)
+        self._assign(Symmetric.of_sum(weights, -1.0), weights @ np.ones(weights.shape[0]), 0.0)
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         known = super().properties(lower, upper)

@@ -1,23 +1,33 @@
 """Factorizations that prove a symmetric matrix positive definite."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from drmax.arrays import Floats
+from drmax.kernels import kernel
 
 EPSILON = float(np.finfo(np.float64).eps)
 MAX_FACTORED = 4000  # the order of the largest dense matrix that is factored for a proof
 _SMALL = 300
+_TINY = 24
 _MAX_FILL = 4_000_000
+
+
+class InverseRoot(NamedTuple):
+    """Of a matrix M: log det M, a lower triangular W with WᵀW = M⁻¹, and the diagonal of M⁻¹."""
+
+    log_det: float
+    root: Floats
+    inverse_diagonal: Floats
 
 
 def is_definite(matrix: Any) -> bool | None:
     """Whether a dense or CSR matrix is positive definite; `None` if that is too costly to find out.
 
     A sparse matrix loses nodes of low degree by exact elimination until a small or dense core is left, so
-    the work of each step is known before it is done.
+    the work of each step is known before it is done. A dense one is overwritten.
     """
     while sparse.issparse(matrix) and matrix.shape[0] > _SMALL and matrix.nnz < 0.03 * matrix.shape[0] ** 2:
         pivots = matrix.diagonal()
@@ -34,7 +44,7 @@ def is_definite(matrix: Any) -> bool | None:
         matrix = sparse.csr_array(rest[:, ~chosen] - coupling @ coupling.T)
     if matrix.shape[0] > MAX_FACTORED:
         return None
-    return cholesky(matrix.toarray() if sparse.issparse(matrix) else matrix) is not None
+    return has_cholesky(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
 def _independent_nodes(matrix: Any, degrees: Any) -> Any:
@@ -44,30 +54,67 @@ def _independent_nodes(matrix: Any, degrees: Any) -> Any:
     return rank == least_nearby
 
 
-def cholesky(matrix: Floats) -> Floats | None:
-    """The lower Cholesky factor, or `None` if there is none."""
+def has_cholesky(matrix: Floats) -> bool:
+    """Whether a dense matrix is positive definite. Overwrites it."""
     from scipy.linalg import lapack
 
-    factor, failure = lapack.dpotrf(matrix.T, lower=True)
-    return None if failure else factor
+    return not lapack.dpotrf(matrix.T, lower=True, clean=False, overwrite_a=True)[1]
 
 
-def inverse_root(matrix: Floats) -> tuple[float, Floats] | None:
-    """log det M and a lower triangular W with WᵀW = M⁻¹, or `None` if M is singular to within rounding."""
-    from scipy.linalg import lapack
+def inverse_root(matrix: Floats) -> InverseRoot | None:
+    """The inverse of M's Cholesky factor, or `None` if M is singular to within rounding. Overwrites M."""
+    diagonal = matrix.diagonal().copy()
+    if len(matrix) <= _TINY:
+        failure = _invert_factor(matrix)
+    else:
+        from scipy.linalg import lapack
 
-    if not matrix.size:
-        return 0.0, matrix
-    factor = cholesky(matrix)
-    if factor is None:
+        upper, failure = lapack.dpotrf(matrix.T, overwrite_a=True)
+        matrix = upper.T if failure else lapack.dtrtri(upper, overwrite_c=True)[0].T
+    if failure:
         return None
-    log_det = 2 * float(np.log(factor.diagonal()).sum())
-    root: Floats = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-    inflation = squares(root) * matrix.diagonal()
-    return (log_det, root) if inflation.max() * len(matrix) * EPSILON < 0.1 else None
+    lengths = squares(matrix)
+    log_det = _regular_log_det(matrix, lengths, diagonal)
+    return InverseRoot(log_det, matrix, lengths) if log_det > -np.inf else None
 
 
+@kernel
 def squares(matrix: Floats) -> Floats:
-    """The squared length of each column."""
-    lengths: Floats = np.einsum("ij,ij->j", matrix, matrix)
+    """The squared length of each column of a matrix in row order."""
+    lengths = np.zeros(matrix.shape[1])
+    for i in range(matrix.shape[0]):
+        for j in range(matrix.shape[1]):
+            lengths[j] += matrix[i, j] ** 2
     return lengths
+
+
+@kernel
+def _invert_factor(matrix: Floats) -> bool:
+    """Row by row, for matrices so small that calling LAPACK takes longer. Returns whether it failed."""
+    row = np.empty(len(matrix))
+    for i in range(len(matrix)):
+        pivot = matrix[i, i]
+        for j in range(i):
+            total = 0.0
+            for k in range(j + 1):
+                total += matrix[j, k] * matrix[i, k]
+            row[j] = total
+            pivot -= total**2
+        if not pivot > 0:
+            return True
+        matrix[i] = 0.0
+        matrix[i, i] = scale = 1 / np.sqrt(pivot)
+        for j in range(i):
+            for k in range(j + 1):
+                matrix[i, k] -= scale * row[j] * matrix[j, k]
+    return False
+
+
+@kernel
+def _regular_log_det(root: Floats, inverse_diagonal: Floats, diagonal: Floats) -> float:
+    total = 0.0
+    for i in range(len(root)):
+        if not inverse_diagonal[i] * diagonal[i] * len(root) * EPSILON < 0.1:
+            return -np.inf
+        total -= 2 * np.log(root[i, i])
+    return total

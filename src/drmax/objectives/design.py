@@ -11,6 +11,7 @@ import numpy as np
 from drmax.arrays import Floats, as_names, as_vector, require_within, row_names
 from drmax.domains.base import Domain
 from drmax.errors import InputError
+from drmax.kernels import kernel
 from drmax.matrices import as_dense
 from drmax.objectives.base import Objective
 from drmax.objectives.definite import EPSILON, inverse_root, squares
@@ -41,10 +42,9 @@ class _Design(Objective):
         stretch = np.maximum(values, 1e-14) ** -0.5
         self._basis = vectors * stretch / lengths[:, None]
         self._log_scale = 2 * float(np.log(lengths / stretch).sum())
-        self._rows, known = candidates @ self._basis, known @ self._basis
-        self._prior = known.T @ known
-        self._estimable = bool((squares(self._rows) + self._prior.diagonal()).min() > 1e-12)
-        self.cost = 20_000 + self.dim * size**2 / 4  # matrix products run many times faster
+        self._rows, self._known = candidates @ self._basis, known @ self._basis
+        self._estimable = bool((squares(self._rows) + squares(self._known)).min() > 1e-12)
+        self.cost = 10_000 + self.dim * size**2 / 4  # matrix products run many times faster
 
     @abstractmethod
     def _criterion(self, log_det: float, root: Floats) -> tuple[float, Floats]:
@@ -56,16 +56,16 @@ class _Design(Objective):
 
     def _factored(self, x: Floats) -> tuple[bool, float, Floats]:
         """Whether M is regular, then `inverse_root` of M; or else of M with a small ridge."""
-        support = np.flatnonzero(x)
-        weighted = self._rows[support] * np.sqrt(x[support, None])
-        information = weighted.T @ weighted + self._prior
-        found = inverse_root(information) if self._estimable else None
-        if found is not None and information.diagonal().min() > 1e-24 * information.diagonal().max():
-            return True, *found
+        weighted = _weighted_rows(self._rows, x, self._known)
+        found = inverse_root(weighted.T @ weighted) if self._estimable else None
+        # A direction in which the rows hold nothing but rounding error has a huge variance.
+        if found is not None and max(variances := found.inverse_diagonal.tolist()) < 1e24 * min(variances):
+            return True, found.log_det, found.root
+        information = weighted.T @ weighted
         ridge = _RIDGE * (information.trace() or 1 / self.dim)
         found = inverse_root(information + ridge * np.eye(len(information)))
         assert found is not None
-        return False, *found
+        return False, found.log_det, found.root
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         regular, log_det, root = self._factored(x)
@@ -82,7 +82,7 @@ class _Design(Objective):
     def prepared(self, domain: Domain, rng: np.random.Generator) -> Self:
         if self.evaluate_value(domain.upper) == -math.inf:
             raise InputError(
-                f"no design can estimate all {len(self._prior)} parameters, as the columns of X are linearly "
+                f"no design can estimate all {len(self._basis)} parameters, as the columns of X are linearly "
                 "dependent on the candidates allowed; drop a column or give a prior"
             )
         return self
@@ -191,3 +191,16 @@ def _prior_rows(prior: Any, size: int) -> Floats:
     kept = values > 10 * size * EPSILON
     rows: Floats = (vectors[:, kept] * np.sqrt(values[kept])).T * lengths
     return rows
+
+
+@kernel
+def _weighted_rows(rows: Floats, x: Floats, known: Floats) -> Floats:
+    """A matrix R with RᵀR = M: the prior's rows, and those of the candidates in use times √x."""
+    weighted, count = np.empty((len(known) + len(x), rows.shape[1])), 0
+    for i in range(-len(known), len(x)):
+        row, root = (known[i], 1.0) if i < 0 else (rows[i], np.sqrt(x[i]))
+        if root > 0:
+            for j in range(len(row)):
+                weighted[count, j] = root * row[j]
+            count += 1
+    return weighted[:count]

@@ -1,7 +1,9 @@
 """MAP inference in a determinantal point process."""
 
+import copy
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -48,14 +50,19 @@ class DPP(Objective):
         self._kernel = kernel
         self.dim = len(kernel.diagonal)
         self.names = None if names is None else as_names(names, size=self.dim)
-        self.cost = 100_000 + self.dim * kernel.rank**2 / 8  # matrix products run many times faster
+        self.cost = 20_000 + self.dim * kernel.rank**2 / 8  # matrix products run many times faster
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        found = self._kernel.softmax(x)
+        found = self._kernel.softmax(x) if x[0] < 1 or x.min() < 1 else copy.deepcopy(self._at_all_items)
         if found is not None:
             return found
         nearby = self._kernel.softmax(0.999 * x)
         return -math.inf, -x if nearby is None else nearby[1]
+
+    @cached_property
+    def _at_all_items(self) -> tuple[float, Floats] | None:
+        """The costliest point, which the properties and the cuts both ask about."""
+        return self._kernel.softmax(np.ones(self.dim))
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         if np.count_nonzero(upper == 1) > self._kernel.rank:

@@ -10,7 +10,8 @@ from scipy import sparse
 
 from drmax.arrays import Floats, Ints, require_dense_fits
 from drmax.errors import InputError
-from drmax.objectives.definite import MAX_FACTORED, cholesky, inverse_root, is_definite, squares
+from drmax.kernels import kernel
+from drmax.objectives.definite import MAX_FACTORED, has_cholesky, inverse_root, is_definite, squares
 from drmax.objectives.symmetric import Symmetric
 
 Evaluation = tuple[float, Floats]
@@ -52,7 +53,7 @@ class MatrixKernel(Kernel):
         if np.abs(given @ probe - self._matrix @ probe).max() > self.ridge + 1e-9 * self.diagonal.max():
             raise InputError("L must be symmetric")
         lifted = symmetric.plus_diagonal(np.full(self.rank, self.ridge)).matrix
-        verdict = cholesky(lifted) is not None if symmetric.is_dense else is_definite(lifted)
+        verdict = has_cholesky(lifted) if symmetric.is_dense else is_definite(lifted)
         if verdict is None:
             raise InputError(
                 f"this sparse L cannot be checked: its factorization has a dense part of more than "
@@ -76,19 +77,14 @@ class MatrixKernel(Kernel):
         return rows
 
     def softmax(self, x: Floats) -> Evaluation | None:
-        support = np.flatnonzero(x)
-        amounts, roots = x[support], np.sqrt(x[support])
-        rows = self.rows(support)
-        factored = _factored(rows[:, support], amounts)
+        (support,) = x.nonzero()
+        everything = len(support) == self.rank and isinstance(self._matrix, np.ndarray)
+        rows = self._matrix if everything else self.rows(support)
+        factored = inverse_root(_blend(rows, support, x))
         if factored is None:
             return None
-        value, root = factored
-        rows[np.arange(len(support)), support] -= 1
-        slight = x < _SLIGHT
-        gradient = self.diagonal - 1
-        gradient[support] = (1 - squares(root)) / np.maximum(amounts, _SLIGHT)
-        gradient[slight] = self.diagonal[slight] - 1 - squares((root * roots) @ rows[:, slight])
-        return value, gradient
+        explained = squares(factored.root @ _slight_columns(rows, support, x))
+        return factored.log_det, _gradient(self.diagonal, x, factored.inverse_diagonal, explained)
 
 
 class FeatureKernel(Kernel):
@@ -96,7 +92,7 @@ class FeatureKernel(Kernel):
 
     def __init__(self, features: Floats) -> None:
         self._features = features
-        self.diagonal, self.rank = squares(features.T), min(features.shape)
+        self.diagonal, self.rank = np.einsum("ij,ij->i", features, features), min(features.shape)
 
     def rows(self, items: Ints) -> Floats:
         return self._features[items] @ self._features.T
@@ -115,16 +111,15 @@ class FeatureKernel(Kernel):
         absorbed = inverse_root(np.eye(weighted.shape[1]) + weighted.T @ weighted)
         if absorbed is None:
             return None
-        whitened = absorbed[1] @ self._features.T
+        whitened = absorbed.root @ self._features.T
         remaining = whitened[:, heavy]
-        inner = remaining.T @ remaining
-        factored = _factored(inner.copy(), x[heavy])
+        factored = inverse_root(_blend(remaining.T @ remaining, np.arange(len(heavy)), x[heavy]))
         if factored is None:
             return None
-        explained = (factored[1] * np.sqrt(x[heavy])) @ remaining.T @ whitened
+        explained = (factored.root * np.sqrt(x[heavy])) @ remaining.T @ whitened
         gradient = ((squares(whitened) - squares(explained)) / absent - 1) / absent
-        gradient[heavy] = (1 - squares(factored[1])) / x[heavy]
-        return math.fsum((np.log(absent).sum(), absorbed[0], factored[0])), gradient
+        gradient[heavy] = (1 - factored.inverse_diagonal) / x[heavy]
+        return math.fsum((np.log(absent).sum(), absorbed.log_det, factored.log_det)), gradient
 
     def spectrum(self, x: Floats) -> tuple[Floats, Floats]:
         if np.count_nonzero(x) <= self._features.shape[1]:
@@ -139,10 +134,43 @@ class FeatureKernel(Kernel):
         return self._features[support] * np.sqrt(weights[support, None])
 
 
-def _factored(block: Floats, amounts: Floats) -> Evaluation | None:
-    """`inverse_root` of X^½·block·X^½ + I − X, for X = diag(amounts). Overwrites `block`."""
-    roots = np.sqrt(amounts)
-    block *= roots
-    block *= roots[:, None]
-    block[np.diag_indices(len(block))] += 1 - amounts
-    return inverse_root(block)
+@kernel
+def _blend(rows: Floats, support: Ints, x: Floats) -> Floats:
+    """X^½ L X^½ + I − X on the support of x, from those rows of L."""
+    size = len(support)
+    blend, roots = np.empty((size, size)), np.empty(size)
+    for i in range(size):
+        roots[i] = np.sqrt(x[support[i]])
+    for i in range(size):
+        for j in range(size):
+            blend[i, j] = roots[i] * rows[i, support[j]] * roots[j]
+        blend[i, i] += 1 - x[support[i]]
+    return blend
+
+
+@kernel
+def _slight_columns(rows: Floats, support: Ints, x: Floats) -> Floats:
+    """Of X^½(L − I): the rows of the support, and the columns of the slight amounts."""
+    slight, count = np.empty(len(x), np.uint32), 0
+    for j in range(len(x)):
+        slight[count] = j
+        count += x[j] < _SLIGHT
+    columns = np.empty((len(support), count))
+    for i in range(len(support)):
+        root = np.sqrt(x[support[i]])
+        for j in range(count):
+            columns[i, j] = root * (rows[i, slight[j]] - (slight[j] == support[i]))
+    return columns
+
+
+@kernel
+def _gradient(diagonal: Floats, x: Floats, inverse_diagonal: Floats, explained: Floats) -> Floats:
+    gradient, used, slight = np.empty(len(x)), 0, 0
+    for i in range(len(x)):
+        if x[i] < _SLIGHT:
+            gradient[i] = diagonal[i] - 1 - explained[slight]
+            slight += 1
+        else:
+            gradient[i] = (1 - inverse_diagonal[used]) / x[i]
+        used += x[i] != 0
+    return gradient

@@ -38,8 +38,8 @@ class Factorization(Majorant):
     Σ min(1, λ/δ) = Σ x.
     """
 
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Kernel, climbs: int = 3) -> None:
+        self._kernel, self._climbs = kernel, climbs
         self._diagonal = kernel.diagonal + kernel.ridge
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
@@ -60,6 +60,8 @@ class Factorization(Majorant):
         return Plane(float(np.log(values[high] / level).sum()) + rounding, slope)
 
     def sharpened(self, x: Floats) -> Majorant | None:
+        if self._climbs > 1:  # the solver climbs more precisely as the gap narrows
+            return Factorization(self._kernel, self._climbs - 1)
         return Linx.balanced(self._kernel, x, whole=True)
 
 
@@ -94,12 +96,12 @@ class Linx(Majorant):
         support = np.flatnonzero(chosen)
         rows = self._matrix[support] * np.sqrt(chosen[support, None])
         gram = rows.T @ rows
-        gram[np.diag_indices(len(x))] += left
+        gram.flat[:: len(x) + 1] += left
         factored = inverse_root(gram)
         if factored is None:
             return None
-        log_det, root = factored
-        return log_det, self._scales * (squares(root @ self._matrix), squares(root))
+        log_det, root, inverse_diagonal = factored
+        return log_det, self._scales * (squares(root @ self._matrix), inverse_diagonal)
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         found = self._leverages(x)

@@ -36,7 +36,7 @@ class CholeskyTracker(Tracker):
         if step > 0:
             return np.log(self._variances, out=gains, where=self._variances > self._floor)
         count = len(self._members)
-        gains[self._members] = np.log(squares(self._duals[:count, :count]))
+        gains[self._members] = np.log(squares(self._duals[:count])[:count])
         gains[self._dependent] = np.inf
         return gains
 

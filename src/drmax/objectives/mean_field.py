@@ -8,6 +8,7 @@ import numpy as np
 
 from drmax.arrays import Floats, as_vector
 from drmax.domains.base import Domain
+from drmax.domains.box import Box
 from drmax.errors import InputError
 from drmax.kernels import kernel
 from drmax.matrices import as_dense
@@ -58,7 +59,7 @@ class MeanField(Sum):
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:
         """Coordinate ascent, x_i ← σ(∂_i F), from x and then from random corners."""
-        if integer or self.feedback != "exact" or domain.constraints is None or domain.constraints.matrix.nnz:
+        if integer or self.feedback != "exact" or not isinstance(domain, Box):
             return
         chunk = max(1, int(_CHUNK_WORK / (self.cost + 10_000)))
         x = x.copy()

@@ -7,6 +7,7 @@ import numpy as np
 
 from drmax.arrays import Floats, as_vector
 from drmax.domains.base import Domain
+from drmax.domains.box import Box
 from drmax.errors import InputError
 from drmax.objectives.annealing import anneal
 from drmax.objectives.base import Assessment, Objective
@@ -77,7 +78,7 @@ class Revenue(Objective):
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:
         """On a box f is best at a corner, which is a cut."""
-        if domain.constraints is None or domain.constraints.matrix.nnz:
+        if not isinstance(domain, Box):
             return
         lower, upper = (
             (np.ceil(domain.lower), np.floor(domain.upper)) if integer else (domain.lower, domain.upper)

@@ -62,20 +62,19 @@ class ShiftedQuadratic(Majorant):
         inside = np.minimum(x - self._lower, self._upper - x) > 1e-6 * self._radius
         if self._stage == _STAGES or not self._shifts[inside].any():
             return None
-        # The slope at x, less what the box accounts for, prices the other constraints into the relaxation.
-        slope = self.evaluate(x)[1]
-        prices = np.clip(slope, slope[inside].min(), slope[inside].max())
-        centered = self._hessian.quadratic(self._lower + self._radius, self._linear)[1]
         unit = self._hessian.scaled(self._radius)
-        if self._vectors is None:
-            vectors = np.random.default_rng(0).standard_normal((unit.size, _RANK))
-            vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        else:
+        if self._vectors is None:  # the least shifts in all, wherever x is
+            tilt = np.zeros(unit.size)
+            vectors = np.sin(np.arange(1.0, unit.size * _RANK + 1) ** 2).reshape(-1, _RANK) / _RANK**0.5
+        else:  # the slope at x, less what the box accounts for, prices the other constraints
+            slope = self.evaluate(x)[1]
+            prices = np.clip(slope, slope[inside].min(), slope[inside].max())
+            tilt = self._hessian.quadratic(self._lower + self._radius, self._linear)[1] - prices
             vectors = self._vectors.copy()
         affordable = max(3, int(_STAGE_WORK / (len(unit.entries) + 8 * unit.size)))
         multipliers = np.empty(unit.size)
         sweeps = min(_FIRST_SWEEPS << self._stage, affordable)
-        _mix(*unit.layout, unit.diagonal, self._radius * (centered - prices), vectors, multipliers, sweeps)
+        _mix(*unit.layout, unit.diagonal, self._radius * tilt, vectors, multipliers, sweeps)
         confirmed = _confirmed(unit, multipliers, self._margin)
         if confirmed is None:
             return None

@@ -13,6 +13,7 @@ from drmax.matrices import as_dense, as_rows
 
 _NO_COLUMNS = np.empty(0, np.uint32)
 _TILE = 32
+_TINY = 40
 
 
 class Symmetric:
@@ -41,9 +42,17 @@ class Symmetric:
         checked = as_rows(matrix, what) if sparse.issparse(matrix) else as_dense(matrix, what)
         if checked.shape[0] != checked.shape[1]:
             raise InputError(f"{what} must be square, but has shape {checked.shape}")
-        if isinstance(checked, np.ndarray):
-            return cls(_mean_with_transpose(checked, np.empty_like(checked)))
-        return cls(0.5 * (checked + checked.T))
+        return cls.of_sum(checked, 0.5)
+
+    @classmethod
+    def of_sum(cls, matrix: Any, factor: float) -> Self:
+        """factor · (M + Mᵀ) of a checked matrix M. A tiny or nearly full one is kept dense."""
+        if sparse.issparse(matrix):
+            size = matrix.shape[0]
+            if size > _TINY and matrix.nnz < size**2 / 4:
+                return cls(factor * (matrix + matrix.T))
+            matrix = matrix.toarray()
+        return cls(_sum_with_transpose(matrix, factor, np.empty_like(matrix)))
 
     @classmethod
     def zero(cls, size: int) -> Self:
@@ -74,19 +83,22 @@ class Symmetric:
         return type(self)(self.matrix * scale * scale[:, None])
 
     def plus_diagonal(self, diagonal: Floats) -> Self:
-        added = np.diag(diagonal) if self.is_dense else sparse.diags_array(diagonal)
-        return type(self)(self.matrix + added)
+        if not self.is_dense:
+            return type(self)(self.matrix + sparse.diags_array(diagonal))
+        total = type(self)(self.matrix.copy())
+        total.entries[:: self.size + 1] += diagonal
+        return total
 
 
 @kernel
-def _mean_with_transpose(matrix: Floats, mean: Floats) -> Floats:
+def _sum_with_transpose(matrix: Floats, factor: float, total: Floats) -> Floats:
     size = len(matrix)
     for top in range(0, size, _TILE):
         for left in range(0, size, _TILE):
             for i in range(top, min(top + _TILE, size)):
                 for j in range(left, min(left + _TILE, size)):
-                    mean[i, j] = 0.5 * matrix[i, j] + 0.5 * matrix[j, i]
-    return mean
+                    total[i, j] = factor * (matrix[i, j] + matrix[j, i])
+    return total
 
 
 @kernel
