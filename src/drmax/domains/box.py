@@ -59,6 +59,9 @@ class Cube(Region):
         _step_in_cube(z, direction, float(length), out)
         return out
 
+    def step_each(self, points: Floats, direction: Floats, lengths: Floats, warms: Floats) -> None:
+        _step_each_in_cube(points, direction, lengths)
+
     def maximize_linear(self, g: Floats) -> Floats:
         return (g > 0).astype(np.float64)
 
@@ -101,3 +104,12 @@ def _step_in_cube(z: Floats, direction: Floats, length: float, out: Floats) -> N
         moved = z[i] + length * direction[i]
         moved = moved if moved > 0 else 0.0
         out[i] = moved if moved < 1 else 1.0
+
+
+@kernel
+def _step_each_in_cube(points: Floats, direction: Floats, lengths: Floats) -> None:
+    out = np.empty(len(direction))
+    for k in range(len(lengths)):
+        _step_in_cube(points[k], direction, lengths[k], out)
+        for i in range(len(out)):
+            points[k, i] = out[i]

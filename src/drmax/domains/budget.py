@@ -8,7 +8,7 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.domains.base import BUDGET_LABEL
-from drmax.domains.knapsack import fill, step_on_budget
+from drmax.domains.knapsack import fill, step_each_on_budget, step_on_budget
 from drmax.domains.nested import NestedBudgets, NestedRegion
 from drmax.domains.region import Region
 from drmax.domains.spending import Spending
@@ -97,6 +97,9 @@ class BudgetRegion(NestedRegion):
             z, direction, float(length), self._uneven, None, self._capacity, self._exact, warm, out
         )
         return out
+
+    def step_each(self, points: Floats, direction: Floats, lengths: Floats, warms: Floats) -> None:
+        step_each_on_budget(points, direction, lengths, self._uneven, self._capacity, self._exact, warms)
 
     def maximize_linear(self, g: Floats) -> Floats:
         z = np.empty(self.dim)

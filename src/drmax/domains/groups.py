@@ -9,7 +9,7 @@ import numpy as np
 
 from drmax.arrays import Floats, Ints, Names, as_floats, as_names, as_vector, labels_of
 from drmax.domains.base import BUDGET_LABEL, ROUNDING, brief, none_as_infinite
-from drmax.domains.knapsack import fill, fill_groups, project_on_groups
+from drmax.domains.knapsack import GroupLayout, fill, fill_groups, project_on_groups, step_each_on_groups
 from drmax.domains.nested import NestedBudgets, NestedRegion
 from drmax.domains.region import Region
 from drmax.domains.spending import Spending, room_left
@@ -192,24 +192,24 @@ class GroupsRegion(NestedRegion):
         return self._budgets
 
     @cached_property
-    def _reachable(self) -> tuple[Floats, float]:
-        """The limits and the capacity, infinite where they cannot bind."""
+    def _layout(self) -> GroupLayout:
         _, _, limits, capacity, exact = self._budgets
         most = float(np.minimum(limits, self._masses).sum())
         binding = np.where(limits < self._masses, limits, np.inf)
-        return binding, min(capacity, most) if exact or capacity < most else np.inf
+        capacity = min(capacity, most) if exact or capacity < most else np.inf
+        return self._order, self._starts, self._weights, binding, capacity, exact
 
     def new_warm(self) -> Floats:
         return np.zeros(len(self._starts))
 
     def project(self, y: Floats, warm: Floats | None = None, scale: Floats | None = None) -> Floats:
         warm = self.new_warm() if warm is None else warm
-        scale = self._ones if scale is None else scale
-        limits, capacity = self._reachable
-        exact = self._budgets.exact
-        return project_on_groups(
-            y, self._order, self._starts, self._weights, scale, limits, capacity, exact, warm
-        )
+        out = np.empty(self.dim)
+        project_on_groups(y, self._ones if scale is None else scale, self._layout, warm, out)
+        return out
+
+    def step_each(self, points: Floats, direction: Floats, lengths: Floats, warms: Floats) -> None:
+        step_each_on_groups(points, direction, lengths, self._ones, self._layout, warms)
 
     def maximize_linear(self, g: Floats) -> Floats:
         return self.fill(g, self._ones)[0]

@@ -3,6 +3,8 @@
 `None` in place of weights, scale or caps stands for ones, and is compiled into loops that do not read them.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from drmax.arrays import Floats, Ints
@@ -10,6 +12,10 @@ from drmax.kernels import kernel
 
 _HUGE = 1e100  # larger entries of a point, infinite ones too, count as this
 _MOST_PASSES = 1000
+
+# order, starts, weights, limits, capacity, exact. Group k is order[starts[k]:starts[k + 1]], the weights are in
+# that order, and a limit that cannot bind is infinite.
+GroupLayout: TypeAlias = tuple[Ints, Ints, Floats, Floats, float, bool]
 
 
 @kernel
@@ -89,21 +95,20 @@ def _project_in_place(
             low = multiplier
         else:
             high = multiplier
-        proposal = max(multiplier + excess / slope, floor)
-        if proposal != multiplier and not low < proposal < high:
-            proposal = max(_mean_kink(y, weights, scale, caps, low, high), floor)
-            if not low < proposal < high:
-                proposal = 0.5 * (low + high)
-        if low < proposal < high and abs(proposal - multiplier) > 4e-16 * abs(multiplier):
-            multiplier = proposal
-        elif multiplier == 0:
-            break
-        else:
+        grain = 4e-16 * abs(multiplier) + 1e-300
+        if high - low <= 4 * grain:
             for i in range(len(y)):
                 y[i] -= multiplier * (_at(weights, i) * _at(scale, i))
             subtracted += multiplier
-            floor -= multiplier
-            multiplier, low, high = 0.0, -np.inf, np.inf
+            multiplier, floor, low, high = 0.0, -np.inf, -np.inf, np.inf
+            continue
+        toward = 1.0 if excess > 0 else -1.0
+        proposal = max(multiplier + toward * max(abs(excess) / slope, grain), floor)
+        if not low < proposal < high:
+            proposal = _mean_kink(y, weights, scale, caps, max(low, floor), high)
+        if not low < proposal < high:
+            proposal = 0.5 * (low + high) if high - low < np.inf else multiplier + toward * (abs(multiplier) + 1)
+        multiplier = max(proposal, floor)
     for i in range(len(y)):
         y[i] = _clip(y[i] - multiplier * (_at(weights, i) * _at(scale, i)), 0.0, _at(caps, i))
     return subtracted + multiplier if exact else max(subtracted + multiplier, 0.0)
@@ -128,24 +133,31 @@ def step_on_budget(
 
 
 @kernel
-def project_on_groups(
-    y: Floats,
-    order: Ints,
-    starts: Ints,
-    weights: Floats,
-    scale: Floats,
-    limits: Floats,
+def step_each_on_budget(
+    points: Floats,
+    direction: Floats,
+    lengths: Floats,
+    weights: Floats | None,
     capacity: float,
     exact: bool,
-    warm: Floats,
-) -> Floats:
+    warms: Floats,
+) -> None:
+    for k in range(len(lengths)):
+        point, length = points[k], lengths[k]
+        for i in range(len(point)):
+            point[i] = _clip(point[i] + length * direction[i], -_HUGE, _HUGE)
+        warms[k, 0] = _project_in_place(point, weights, None, None, capacity, exact, warms[k, 0])
+
+
+@kernel
+def project_on_groups(y: Floats, scale: Floats, layout: GroupLayout, warm: Floats, out: Floats) -> None:
     """Project each group alone; the results are then the caps under which the overall budget is met.
 
-    Group k is `order[starts[k]:starts[k + 1]]`, and `weights` is in that order. A limit that cannot bind is
-    infinite. The last entry of `warm` is the overall budget's.
+    The last entry of `warm` is the overall budget's.
     """
+    order, starts, weights, limits, capacity, exact = layout
     size = len(y)
-    point, caps, rates, out = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
+    point, caps, rates = np.empty(size), np.empty(size), np.empty(size)
     for i in range(size):
         caps[i] = point[i] = _clip(y[order[i]], -_HUGE, _HUGE)
         rates[i], out[i] = scale[order[i]], 1.0
@@ -161,7 +173,59 @@ def project_on_groups(
         warm[-1] = _project_in_place(point, weights, rates, caps, capacity, exact, warm[-1])
     for i in range(size):
         out[order[i]] = _clip(point[i], 0.0, caps[i])
-    return out
+
+
+@kernel
+def step_each_on_groups(
+    points: Floats, direction: Floats, lengths: Floats, scale: Floats, layout: GroupLayout, warms: Floats
+) -> None:
+    y = np.empty(len(direction))
+    for k in range(len(lengths)):
+        for i in range(len(y)):
+            y[i] = points[k, i] + lengths[k] * direction[i]
+        project_on_groups(y, scale, layout, warms[k], points[k])
+
+
+@kernel
+def mend(
+    y: Floats,
+    weights: Floats,
+    group: Ints,
+    limits: Floats,
+    capacity: float,
+    exact: bool,
+    tolerance: float,
+    out: Floats,
+) -> bool:
+    """Write the sum of the steps that would each undo one breach of a bound or budget; return if there is any."""
+    steps, squares = np.zeros(len(limits)), np.zeros(len(limits))
+    spent = square = 0.0
+    for i in range(len(y)):
+        spent += weights[i] * y[i]
+        square += weights[i] ** 2
+    overall = _mending_step(spent, capacity, square, exact, tolerance)
+    broken = overall != 0
+    if len(limits) > 1:
+        for i in range(len(y)):
+            steps[group[i]] += weights[i] * y[i]
+            squares[group[i]] += weights[i] ** 2
+        for k in range(len(limits)):
+            steps[k] = _mending_step(steps[k], limits[k], squares[k], False, tolerance)
+            broken |= steps[k] != 0
+    for i in range(len(y)):
+        beyond = y[i] - _clip(y[i], 0.0, 1.0)
+        broken |= abs(beyond) > tolerance
+        out[i] = beyond + weights[i] * overall
+    if len(limits) > 1:
+        for i in range(len(y)):
+            out[i] += weights[i] * steps[group[i]]
+    return broken
+
+
+@kernel
+def _mending_step(spent: float, limit: float, square: float, exact: bool, tolerance: float) -> float:
+    excess = abs(spent - limit) if exact else spent - limit
+    return (spent - limit) / square if excess > tolerance * (limit if limit > 0 else 1.0) else 0.0
 
 
 @kernel
@@ -197,7 +261,7 @@ def _threshold(ratios: Floats, masses: Floats, size: int, capacity: float) -> tu
             ratios[kept], masses[kept] = ratio, masses[i]
             kept += sign * ratio > sign * pivot
         size = kept
-    return threshold, capacity
+    return threshold, capacity if threshold > -np.inf else np.inf
 
 
 @kernel

@@ -9,15 +9,13 @@ from scipy import sparse
 
 from drmax.arrays import Floats, Ints
 from drmax.domains.base import ROUNDING
-from drmax.domains.knapsack import worth
+from drmax.domains.knapsack import mend, worth
 from drmax.domains.region import (
     SEPARATION_TOLERANCE,
     Ball,
     LinearRows,
     Region,
     bound_diameter,
-    in_cube,
-    separate_from_cube,
 )
 from drmax.matrices import as_rows
 
@@ -93,37 +91,12 @@ class NestedRegion(Region):
         # The greedy vertex is exactly optimal, so its worth equals the bound from the multipliers.
         return worth(g, self.maximize_linear(g))
 
-    @cached_property
-    def _sides(self) -> tuple[Floats, Floats, Floats]:
-        """The limits of each row, and the size against which its errors are measured."""
-        least, most = self.budgets.row_limits()
-        return least, most, np.where(most > 0, most, 1.0)
-
-    def _excess(self, z: Floats) -> Floats:
-        """How far each row is above its limit (or below, with a minus sign), as a share of it."""
-        least, most, size = self._sides
-        spent = self.budgets.spend(z)
-        return (spent - np.minimum(np.maximum(spent, least), most)) / size
-
     def contains(self, z: Floats, tolerance: float = 1e-9) -> bool:
-        return in_cube(z, tolerance) and bool(np.abs(self._excess(z)).max(initial=0.0) <= tolerance)
+        return not mend(z, *self.budgets, float(tolerance), np.empty(self.dim))
 
     def separate(self, y: Floats) -> Floats | None:
-        budgets = self.budgets
-        excess = self._excess(y)
-        excess[np.abs(excess) <= SEPARATION_TOLERANCE] = 0.0
-        outside = separate_from_cube(y)
-        if not excess.any():
-            return outside
-        # Each broken row adds the step that would mend it alone.
-        steps = excess * self._sides[2] / np.maximum(self._squared_norms, 1e-300)
-        overall, steps = (steps[0], steps[1:]) if budgets.capacity < np.inf else (0.0, steps)
-        normal: Floats = budgets.weights * (overall + np.append(steps, 0.0)[budgets.group])
-        return normal if outside is None else normal + outside
-
-    @cached_property
-    def _squared_norms(self) -> Floats:
-        return self.budgets.spend(self.budgets.weights)
+        normal = np.empty(self.dim)
+        return normal if mend(y, *self.budgets, SEPARATION_TOLERANCE, normal) else None
 
     @cached_property
     def _masses(self) -> Floats:

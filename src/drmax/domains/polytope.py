@@ -7,12 +7,20 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from drmax.arrays import Floats, Names, as_names, as_vector, column_names, row_names
+from drmax.arrays import Floats, as_names, as_vector, column_names, row_names
 from drmax.domains.base import BUDGET_LABEL, ROUNDING, Domain, none_as_infinite
 from drmax.domains.polytope_region import PolytopeRegion
 from drmax.domains.program import LinearProgram
 from drmax.domains.region import LinearRows, Region, finite_slopes
-from drmax.domains.rows import at_most, implied_reach, one_sided, rescaled, row_sizes, with_column
+from drmax.domains.rows import (
+    at_most,
+    implied_reach,
+    one_sided,
+    read_matrix,
+    rescaled,
+    row_sizes,
+    with_column,
+)
 from drmax.errors import InfeasibleError, InputError
 from drmax.matrices import Rows, as_rows
 
@@ -49,11 +57,11 @@ class Polytope(Domain):
         names = (column_names(A) or column_names(A_eq)) if names is None else as_names(names)
         parts, known = [], []
         if A is not None:
-            matrix = _read_matrix(A, "A", names)
+            matrix = read_matrix(A, "A", names)
             parts.append(at_most(matrix, _read_limits(b, "b", A, matrix, np.inf)))
             known += row_names(A) or _numbered("row", matrix.shape[0])
         if A_eq is not None:
-            matrix = _read_matrix(A_eq, "A_eq", names)
+            matrix = read_matrix(A_eq, "A_eq", names)
             limits = as_vector(b_eq, matrix.shape[0], "b_eq", names=row_names(A_eq))
             parts.append(LinearRows(matrix, limits, limits))
             known += row_names(A_eq) or _numbered("equality", matrix.shape[0])
@@ -219,7 +227,7 @@ def add_rows(domain: Domain, matrix: Any, lower: Any, upper: Any, labels: Sequen
     """The polytope of `Domain.with_rows`."""
     if domain.constraints is None:
         raise InputError("rows cannot be added to a set that is known through oracles only")
-    rows = _read_matrix(matrix, "the added rows", domain.names)
+    rows = read_matrix(matrix, "the added rows", domain.names)
     least = _read_limits(lower, "the rows' lower limit", matrix, rows, -np.inf)
     most = _read_limits(upper, "the rows' upper limit", matrix, rows, np.inf)
     earlier = sum(label.startswith("row ") for label in domain.labels)
@@ -236,17 +244,6 @@ def add_rows(domain: Domain, matrix: Any, lower: Any, upper: Any, labels: Sequen
 
 def _numbered(word: str, count: int) -> list[str]:
     return [f"{word} {k + 1}" for k in range(count)]
-
-
-def _read_matrix(matrix: Any, what: str, names: Names | None) -> Rows:
-    """A matrix whose columns, if they have names, are put in the order of `names`; those left out are zero."""
-    rows, columns = as_rows(matrix, what), column_names(matrix)
-    if names is None or columns is None or columns == names:
-        return rows
-    source = as_vector(
-        dict(zip(columns, range(len(columns)), strict=True)), len(names), what, names=names, default=-1
-    )
-    return as_rows(with_column(rows, np.zeros(rows.shape[0]))[:, source.astype(np.intp)], what)
 
 
 def _read_limits(limits: Any, what: str, table: Any, matrix: Rows, absent: float) -> Floats:

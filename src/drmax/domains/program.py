@@ -81,4 +81,6 @@ def bound_from_multipliers(rows: LinearRows, caps: Floats, g: Floats, multiplier
     usable = np.isfinite(limits) & np.isfinite(multipliers)
     multipliers = np.where(usable, multipliers, 0.0)
     left_over = np.maximum(g - multipliers @ rows.matrix, 0.0)
-    return float(multipliers[usable] @ limits[usable] + left_over @ caps)
+    # Large multipliers of dependent rows cancel, so their rounding error is added. The rows have length 1.
+    rounding = 1e-15 * np.abs(multipliers).sum() * np.linalg.norm(caps)
+    return float(multipliers[usable] @ limits[usable] + left_over @ caps + rounding)

@@ -87,6 +87,11 @@ class Region(ABC):
         """`project(z + length * direction, warm)`, fused where the set has its own kernel."""
         return self.project(z + length * direction, warm)
 
+    def step_each(self, points: Floats, direction: Floats, lengths: Floats, warms: Floats) -> None:
+        """`step` each row of `points` in place, by its own length and with its own row of `warms`."""
+        for point, length, warm in zip(points, lengths, warms, strict=True):
+            point[:] = self.step(point, direction, length, warm)
+
     @abstractmethod
     def maximize_linear(self, g: Floats) -> Floats:
         """A point of the set with the largest ⟨g, z⟩."""

@@ -1,14 +1,14 @@
 """What can be read from linear constraints, one row at a time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from drmax.arrays import Floats, Ints
+from drmax.arrays import Floats, Ints, Names, as_vector, column_names
 from drmax.domains.region import LinearRows
 from drmax.kernels import kernel
-from drmax.matrices import Rows
+from drmax.matrices import Rows, as_rows
 
 
 class RowSizes(NamedTuple):
@@ -18,6 +18,17 @@ class RowSizes(NamedTuple):
     length: Floats
     positive: Floats
     negative: Floats
+
+
+def read_matrix(matrix: Any, what: str, names: Names | None) -> Rows:
+    """A matrix whose columns, if they have names, are put in the order of `names`; those left out are zero."""
+    rows, columns = as_rows(matrix, what), column_names(matrix)
+    if names is None or columns is None or columns == names:
+        return rows
+    source = as_vector(
+        dict(zip(columns, range(len(columns)), strict=True)), len(names), what, names=names, default=-1
+    )
+    return as_rows(with_column(rows, np.zeros(rows.shape[0]))[:, source.astype(np.intp)], what)
 
 
 def row_sizes(matrix: Rows, x: Floats) -> RowSizes:
