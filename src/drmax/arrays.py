@@ -86,7 +86,9 @@ def as_vector(
     return array
 
 
-def _by_name(given: dict[str, Any], names: Sequence[str] | None, what: str, default: float | None) -> list[Any]:
+def _by_name(
+    given: dict[str, Any], names: Sequence[str] | None, what: str, default: float | None
+) -> list[Any]:
     if names is None:
         raise InputError(f"{what} is given by name, but the coordinates have no names")
     known = set(names)

@@ -39,7 +39,9 @@ def as_rows(matrix: Any, what: str) -> Rows:
         rows = rows.copy()
         rows.sum_duplicates()
     indices, starts = (np.require(part, np.int32, ["C", "W"]) for part in (rows.indices, rows.indptr))
-    checked: Rows = sparse.csr_array((as_floats(rows.data, f"an entry of {what}"), indices, starts), rows.shape)
+    checked: Rows = sparse.csr_array(
+        (as_floats(rows.data, f"an entry of {what}"), indices, starts), rows.shape
+    )
     checked.has_canonical_format = True
     return checked
 

@@ -24,6 +24,7 @@ from drmax.solvers.run import OutOfQueries, OutOfTime, Run
 from drmax.theory.guarantee import Guarantee
 
 _NOISY = ("gradient", "value")
+_NOT_COMPARABLE = "The current plan is not comparable, as it is infeasible: {}."
 _CHEAP_ENOUGH = 2e8  # multiply-adds that may still be spent once the time is up
 
 
@@ -68,24 +69,26 @@ def maximize(
         max_queries = as_count(max_queries, "max_queries")
     tolerance = as_number(tolerance, "tolerance", least=0, most=1)
     rng = np.random.default_rng(as_count(seed, "seed", least=0))
-    by_queries = method == "paper" or (method == "auto" and objective.feedback in _NOISY)
-    _require_usable(objective, K, method, integer, max_queries)
+    noisy = objective.feedback in _NOISY and not (integer and objective.exact_at_whole_numbers)
+    _require_usable(objective, K, method, integer, noisy, max_queries)
 
     # Caps that the budget implies scale the cube better, but the ratios of named methods depend on the box.
     domain = K.tightened() if method == "auto" and not integer else K
     problem = Problem(objective.prepared(domain, rng), domain)
     run = Run(problem, rng, deadline, tolerance)
     report = partial(Result, domain=K, names=names, current=current)
-    if by_queries:
-        return _by_queries(run, report, max_queries, method)
+    if noisy or method == "paper":
+        return _by_queries(run, report, K, current, max_queries, method)
 
     if method == "auto" and isinstance(problem.objective, Function):
-        run.problem = Problem(problem.objective.watched(_meter(run, max_queries)), domain)
+        problem.objective = problem.objective.watched(_meter(run, max_queries))
     current_value, notes = _offer_current(run, K, current, integer)
     status, promised = _solve(run, method, integer, max_queries)
     if run.x is None:
         raise InputError("no feasible plan was found within the limit; allow more time or queries")
     marginal = _finish(run, integer)
+    if method == "auto" and not integer and status == "stationary":
+        _snap_to_bounds(run, current_value)
     if run.upper_bound < run.value - 1e-7 * (abs(run.value) + run.gain(run.value)):
         raise InputError(
             "f is above a bound that follows from what was declared of it; drmax.check shows why"
@@ -106,7 +109,9 @@ def maximize(
     )
 
 
-def _require_usable(f: Objective, K: Domain, method: str, integer: bool, max_queries: int | None) -> None:
+def _require_usable(
+    f: Objective, K: Domain, method: str, integer: bool, noisy: bool, max_queries: int | None
+) -> None:
     if method not in ("auto", "paper"):
         from drmax.baselines.offline import METHODS
 
@@ -114,9 +119,9 @@ def _require_usable(f: Objective, K: Domain, method: str, integer: bool, max_que
             raise unknown("method", method, ["auto", "paper", *METHODS])
     if integer not in (True, False):
         raise InputError(f"integer must be True or False, not {integer!r}")
-    if integer and (method != "auto" or f.feedback in _NOISY):
+    if integer and (method != "auto" or noisy):
         raise InputError('integer=True needs method="auto" and an objective with exact values')
-    if method == "auto" and f.feedback not in _NOISY:
+    if method == "auto" and not noisy:
         if max_queries is not None and not isinstance(f, Function):
             raise InputError("max_queries is for a Function or a named method; use time_limit here")
         if not K.region.can_project:
@@ -125,18 +130,30 @@ def _require_usable(f: Objective, K: Domain, method: str, integer: bool, max_que
             )
 
 
-def _by_queries(run: Run, report: Callable[..., Result], max_queries: int | None, method: str) -> Result:
+def _by_queries(
+    run: Run,
+    report: Callable[..., Result],
+    K: Domain,
+    current: Floats | None,
+    max_queries: int | None,
+    method: str,
+) -> Result:
+    """Solve by running a learner, or a baseline on noisy answers."""
     from drmax.api.noisy import solve_by_queries
 
+    broken = [] if current is None else plan_faults(K, current, False)
+    run.x = None if current is None or broken else current.clip(K.lower, K.upper)
     found = solve_by_queries(run, max_queries, method)
+    run.x, run.value = found.x, found.value
     return report(
         x=found.x,
         value=found.value,
-        upper_bound=math.inf,
-        status="query limit",
+        marginal=_finish(run, False) if run.problem.objective.feedback == "exact" else None,
+        upper_bound=max(run.upper_bound, found.value),
+        status=found.status,
         interval=found.interval,
         guarantee=found.guarantee,
-        notes=found.notes,
+        notes=found.notes + ((_NOT_COMPARABLE.format("; ".join(broken)),) if broken else ()),
     )
 
 
@@ -160,7 +177,7 @@ def _offer_current(
     if current is None:
         return None, ()
     if broken := plan_faults(K, current, integer):
-        return None, (f"The current plan is not comparable, as it is infeasible: {'; '.join(broken)}.",)
+        return None, (_NOT_COMPARABLE.format("; ".join(broken)),)
     x = current.clip(K.lower, K.upper)
     run.offer(x, run.problem.objective.evaluate_value(x))
     return run.value, ()
@@ -205,3 +222,17 @@ def _finish(run: Run, integer: bool) -> Floats | None:
     if run.gradient is None and objective.cost < _CHEAP_ENOUGH / (100 if integer else 1):
         return objective.evaluate(run.x)[1]
     return run.gradient
+
+
+def _snap_to_bounds(run: Run, at_least: float | None) -> None:
+    """Report 0 rather than 2e-12, where that costs nothing."""
+    domain, x = run.problem.domain, run.x
+    assert x is not None
+    near = 1e-10 * (domain.upper - domain.lower)
+    snapped = np.where(
+        x - domain.lower < near, domain.lower, np.where(domain.upper - x < near, domain.upper, x)
+    )
+    if (snapped != x).any() and run.problem.objective.cost > 0 and domain.contains(snapped, 1e-11):
+        value = run.problem.objective.evaluate_value(snapped)
+        if value >= max(run.value - 1e-11 * run.gain(run.value), -math.inf if at_least is None else at_least):
+            run.x, run.value = snapped, value

@@ -22,6 +22,9 @@ class Assessment(NamedTuple):
     confidence: float = 1.0
     interval: tuple[float, float] | None = None  # holds the true value, where `value` is an estimate
     notes: tuple[str, ...] = ()
+    allowance: float = (
+        np.inf
+    )  # if confidence < 1: the most that a fixed point is worth above its sampled value
 
 
 class Tangent(NamedTuple):
@@ -53,6 +56,8 @@ class Objective(ABC):
     feedback: str = (
         "exact"  # or what `evaluate` really has: "gradient" (noisy), "exact-value", "value" (noisy)
     )
+    exact_at_whole_numbers: bool = False  # for a noisy objective
+    counts_from_zero: bool = False  # tolerances are shares of |f| itself, as for a cost
     cost: float = 0.0  # about how many multiply-adds `evaluate` takes; 0 if unknown
 
     def value(self, x: Any) -> float:

@@ -34,12 +34,15 @@ class CoverageMajorant(Majorant):
         filled = starts[1:] > starts[:-1]
         self._top_rates = np.zeros(len(filled))
         self._top_rates[filled] = np.maximum.reduceat(self._rates, starts[:-1][filled])
-        self._centers = np.minimum(self._top_rates, 3.0) / 2
-        self._pull = _FIRST_PULL
+        self._pull_to(np.minimum(self._top_rates, 3.0) / 2, _FIRST_PULL)
+
+    def _pull_to(self, centers: Floats, pull: float) -> None:
+        self._centers, self._pull = centers, pull
+        self._penalty_offset = pull * float(self._coverage.weights @ np.exp(-centers))
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         offset, slope = self._sweep(x, np.empty_like(self._centers), smooth=True)
-        return offset + float(slope @ x), slope
+        return offset + self._penalty_offset + float(slope @ x), slope
 
     def plane(self, x: Floats) -> Plane:
         return Plane(*self._sweep(x, np.empty_like(self._centers), smooth=False))
@@ -52,8 +55,7 @@ class CoverageMajorant(Majorant):
         # A center near 0 or far out would bring the jump back.
         most = np.minimum(self._top_rates, 5.0)
         sharper = copy.copy(self)
-        sharper._centers = np.clip(levels, most / 25, most)
-        sharper._pull = self._pull / 2
+        sharper._pull_to(np.clip(levels, most / 25, most), self._pull / 2)
         return sharper
 
     def _sweep(self, x: Floats, levels: Floats, *, smooth: bool) -> tuple[float, Floats]:
@@ -112,7 +114,7 @@ def _lifted_tangent(
         intercept = (1.0 - missed if level > 1e-3 else -math.expm1(-level)) - level * missed
         offset += weight * intercept
         if smooth:
-            offset += weight * pull * (1.0 - missed * (1.0 + level - center))
+            offset += weight * pull * missed * (center - level - 1.0)
         for entry in range(begin, end):
             rate = rates[entry]
             slope[sources[entry]] += weight * (p[entry] - intercept if rate > level else rate * missed)

@@ -1,17 +1,21 @@
 """What the objectives that reach targets through sources share: their data, and one pass over it."""
 
+import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from drmax.arrays import Floats, as_names, as_vector, column_names, require_within, row_names
-from drmax.kernels import in_parallel
-from drmax.matrices import as_rows
+from drmax.kernels import in_parallel, kernel
+from drmax.matrices import Rows, as_rows
 from drmax.objectives.base import Objective
+from drmax.objectives.coverage_moves import ReachTracker
+from drmax.objectives.tracker import Tracker
 
 # Below this many entries a thread costs more than it saves. Each part has a gradient of its own to add up.
-_ENTRIES_A_PART = 100_000
+_ENTRIES_A_PART = 80_000
 _PARTS = 2
 _PARTS_WHEN_HUGE = 4
 
@@ -47,6 +51,16 @@ class Reach(Objective):
             gradient += other_gradient
         return value, gradient
 
+    def evaluate_value(self, x: Floats) -> float:
+        return self.evaluate(x)[0] if x.any() else 0.0
+
+    def tracker(self, x: Floats) -> Tracker:
+        return ReachTracker(self.P, self._columns, self.weights, x)
+
+    @cached_property
+    def _columns(self) -> Rows:
+        return as_rows(self.P.T, "P")
+
     def _part_edges(self) -> list[int]:
         entries, targets = self.P.nnz, self.P.shape[0]
         if entries < _PARTS * _ENTRIES_A_PART or entries < 4 * self.dim:
@@ -63,8 +77,20 @@ class Reach(Objective):
 
 def rates_of(probabilities: Floats, most: float) -> Floats:
     """−ln(1 − p), capped at `most`."""
-    rates = np.negative(probabilities)
-    with np.errstate(divide="ignore"):
-        np.log1p(rates, out=rates)
-    np.negative(rates, out=rates)
-    return np.minimum(rates, most, out=rates)
+    rates = np.empty_like(probabilities)
+    _fill_rates(probabilities, most, rates)
+    return rates
+
+
+@kernel
+def _fill_rates(p: Floats, most: float, rates: Floats) -> None:
+    # 2·artanh(p/(2−p)) as a series vectorizes, where the logarithm does not. It is exact up to p = 1/2.
+    for i in range(len(p)):
+        s = p[i] / (2.0 - p[i])
+        series = 0.0
+        for term in range(33, 0, -2):
+            series = series * (s * s) + 2.0 / term
+        rates[i] = s * series
+    for i in range(len(p)):
+        if p[i] > 0.5:
+            rates[i] = min(-math.log(1.0 - p[i]), most)

@@ -14,6 +14,8 @@ from drmax.objectives.base import Bracket, Objective
 from drmax.objectives.curve_kernels import CURVES, HILL, POWER, knees_of, terms_at
 from drmax.objectives.curve_prices import branch_on_prices
 from drmax.objectives.majorant import Majorant
+from drmax.objectives.separable_moves import SeparableTracker
+from drmax.objectives.tracker import Tracker
 from drmax.theory.properties import Properties
 
 
@@ -78,6 +80,9 @@ class ResponseCurves(Objective):
     def majorant(self, lower: Floats, upper: Floats) -> Majorant | None:
         convex = self._convex_at(lower, upper)
         return _Envelope(self, lower, knees_of(lower, upper, convex, self._data)) if convex.any() else None
+
+    def tracker(self, x: Floats) -> Tracker:
+        return SeparableTracker(lambda amounts: self.terms(amounts)[0], x)
 
     def brackets(self, domain: Domain) -> Iterator[Bracket]:
         return branch_on_prices(self._data, domain) if isinstance(domain, Spending) else iter(())

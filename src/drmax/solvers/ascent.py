@@ -94,10 +94,14 @@ def ascend(
     return best
 
 
+def all_finite(value: float, slope: Floats) -> bool:
+    return math.isfinite(value) and bool(np.isfinite(slope).all())
+
+
 def _finite_start(evaluate: Evaluate, region: Region, z: Floats) -> Ascent:
     """z, or a point further inside if f or its slope is infinite at z."""
     start = Ascent(z, *evaluate(z))
-    if math.isfinite(start.value + start.gradient.sum()) or region.rows is None:
+    if all_finite(start.value, start.gradient) or region.rows is None:
         return start
     inside = 0.99 * z + 0.01 * region.ball.center
     return Ascent(inside, *evaluate(inside))

@@ -7,7 +7,7 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
-from drmax.solvers.ascent import Ascent, ascend
+from drmax.solvers.ascent import Ascent, all_finite, ascend
 from drmax.solvers.run import Run
 from drmax.theory.cuts import Plane, cuts_at, plane_of
 
@@ -20,7 +20,7 @@ def bound_by_cuts(run: Run, z: Floats, evaluated: Ascent | None = None) -> list[
     if not problem.properties.up_concave:
         return []
     reusable = evaluated is not None and problem.objective.feedback == "exact"
-    finite = evaluated is not None and math.isfinite(evaluated.value + evaluated.gradient.sum())
+    finite = evaluated is not None and all_finite(evaluated.value, evaluated.gradient)
     tangent = evaluated if reusable and finite else problem.tangent(z)
     if tangent is None:
         return []
@@ -38,13 +38,13 @@ def cutting_rounds(run: Run, planes: list[Plane]) -> Iterator[None]:
     z = problem.domain.to_unit(run.x)
     while planes and not run.closed and run.upper_bound < math.inf:
         z = bound_by_mixing(run, planes, z)
+        yield None
         share = run.rng.uniform(0.1, 0.9)
         point = share * z + (1 - share) * problem.domain.to_unit(run.x) * problem.properties.concave
         if problem.properties.concave:  # at a kink the ascent stalls, and these points do better
             run.offer(problem.point(point), problem.value(point))
         planes += bound_by_cuts(run, point)
-        del planes[2:-_MOST_PLANES]
-        yield None
+        del planes[4:-_MOST_PLANES]
 
 
 def climb_majorant(run: Run, majorant: Majorant, z: Floats, precision: float, max_steps: int = 300) -> Ascent:
@@ -64,15 +64,15 @@ def climb_majorant(run: Run, majorant: Majorant, z: Floats, precision: float, ma
     return top
 
 
-def sharpen(run: Run, majorant: Majorant, z: Floats) -> Iterator[tuple[Majorant, Floats]]:
-    """Follow a majorant's stages from its maximizer z, giving each with its own, until the gap is closed."""
-    while not run.closed and (sharper := majorant.sharpened(run.problem.point(z))) is not None:
-        majorant = sharper
+def sharpen(run: Run, majorant: Majorant | None, z: Floats) -> Iterator[Floats]:
+    """Climb a majorant from z, then each sharper one, and give their maximizers until the gap is closed."""
+    while majorant is not None and not run.closed:
         # A bound that is far from the value is not worth many digits.
-        open_share = (run.upper_bound - run.value) / (run.gain(run.upper_bound) or 1.0)
-        precision = max(open_share / 30, run.tolerance / 4) if open_share < 1 else 0.01
+        open_share = min((run.upper_bound - run.value) / (run.gain(run.upper_bound) or 1.0), 0.4)
+        precision = max(open_share / 15, run.tolerance / 4) if open_share >= 0 else 0.02
         z = climb_majorant(run, majorant, z, precision).z
-        yield majorant, z
+        yield z
+        majorant = majorant.sharpened(run.problem.point(z))
 
 
 def bound_by_mixing(run: Run, planes: list[Plane], z: Floats) -> Floats:
@@ -98,7 +98,8 @@ def bound_by_mixing(run: Run, planes: list[Plane], z: Floats) -> Floats:
 
     if len(planes) == 1:
         return run.problem.region.maximize_linear(planes[0].slope)
-    for softness in (0.1 * size, 0.02 * size):
+    for share in (0.1, 0.02):
+        softness = share * size
         z = ascend(soft_minimum, run.problem.region, z, lambda value: 0.005 * size, max_steps=30).z
         weights = weights_at(z)[1]
         run.tighten(Plane(float(weights @ offsets), weights @ slopes))

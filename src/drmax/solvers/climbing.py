@@ -8,19 +8,10 @@ import numpy as np
 from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
 from drmax.solvers.ascent import Ascent, ascend
-from drmax.solvers.problem import Problem
 from drmax.solvers.run import Run
 
 _CHEAP = 3e4  # multiply-adds an evaluation; below it, extra digits are nearly free
 _FINE = 1e-8
-
-
-def base_value(problem: Problem) -> float:
-    """f at the set's least point."""
-    corner = np.zeros(problem.region.dim)
-    # The user's own function is not asked about points outside the set unless a bound needs them.
-    anywhere = problem.objective.cost > 0 or problem.region.contains_origin
-    return problem.value(corner if anywhere else problem.region.project(corner))
 
 
 def climb(run: Run, z: Floats, precision: float | None = None, max_steps: int = 2000) -> Ascent:
@@ -65,8 +56,13 @@ def central_start(run: Run) -> Floats:
     return region.project(middle * run.rng.uniform(0.95, 1.05, region.dim))
 
 
+def shaken(run: Run, z: Floats) -> Floats:
+    """A point very near z, since a majorant's maximizer is often a saddle of f."""
+    return run.problem.region.project(z * run.rng.uniform(0.998, 1.002, len(z)))
+
+
 def other_starts(run: Run) -> Iterator[Floats]:
-    """Endless starts: random ones of varied sparsity, and the best point with part of it drawn anew."""
+    """Endless starts: random ones, the best point with part of it drawn anew, and corners for rugged f."""
     problem, rng = run.problem, run.rng
     dim = problem.region.dim
     while True:
@@ -78,6 +74,8 @@ def other_starts(run: Run) -> Iterator[Floats]:
         # Few coordinates are in use in a sparse plan, so make sure that one of them is given up.
         redrawn[rng.choice(np.flatnonzero(best >= best.mean()))] = True
         yield problem.region.project(np.where(redrawn, reach * rng.random(dim) * (best < reach / 4), best))
+        if not problem.properties.up_concave and problem.region.can_maximize_linear:
+            yield problem.region.maximize_linear(rng.standard_normal(dim))
 
 
 def deformed(run: Run, majorant: Majorant, z: Floats, stages: int) -> Floats:
@@ -90,7 +88,8 @@ def deformed(run: Run, majorant: Majorant, z: Floats, stages: int) -> Floats:
         return share * value + (1 - share) * high, share * slope + (1 - share) * high_slope
 
     for share in np.arange(1, stages + 1) / (stages + 1):  # noqa: B007
-        shaken = problem.region.project(z + run.rng.normal(0, 1e-3 * z.max(), len(z)))
-        z = ascend(blend, problem.region, shaken, lambda value: 1e-3 * run.gain(value), max_steps=15).z
+        z = ascend(
+            blend, problem.region, shaken(run, z), lambda value: 1e-3 * run.gain(value), max_steps=15
+        ).z
         run.check_time()
     return z

@@ -8,21 +8,30 @@ import math
 import time
 from collections.abc import Iterator
 
+import numpy as np
+
 from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
-from drmax.solvers.certificate import bound_by_cuts, climb_majorant, cutting_rounds, sharpen
-from drmax.solvers.climbing import base_value, central_start, climb, deformed, other_starts
+from drmax.solvers.certificate import bound_by_cuts, cutting_rounds, sharpen
+from drmax.solvers.climbing import central_start, climb, deformed, other_starts, shaken
 from drmax.solvers.guaranteed import prove_ratio
 from drmax.solvers.run import Run
 from drmax.theory.cuts import Plane
 
-_FIRST_PRECISION = 0.02  # of the majorant, before the gap that it leaves is known
 _BRACKET_WORK = 2e4  # steps of a model's own method × coordinates
+_SPARE_WORK = 3e5  # optional climbs × the multiply-adds of one step
 _SEARCH_POINTS = 3
-_SPARE_WORK = 3e5  # extra climbs × the multiply-adds of one step
-_MOST_RESTARTS = 24
-_AGREEING = 2  # this many first restarts that end at the best value make more of them pointless
-_STALL = 0.05  # a round that closes less of the gap ends the tightening, unless there is time to use
+_MOST_RESTARTS = 16
+_MOST_STAGES = 3
+_MOST_CUTS = 12
+_MOST_CONCAVE_CUTS = 60
+# This many restarts that end at the best value make more of them pointless.
+_CONFIRMATIONS = 2
+_CONFIRMATIONS_IF_RUGGED = 8  # without diminishing returns, local optima can be arbitrarily bad
+# Without a time limit, work on the bound ends at these gaps, as shares of the gain on offer.
+_SMALL_GAP = 0.02  # where steps are cheap
+_FAIR_GAP = 0.08
+_STALL = 0.05  # or after a round that closes less of the gap than this
 
 
 def solve_continuous(run: Run) -> None:
@@ -43,7 +52,7 @@ def _solved_by_model(run: Run) -> bool:
     count = 0
     for count, (x, value, upper_bound) in enumerate(problem.objective.brackets(problem.domain), 1):
         if count == 1:
-            run.base_value = base_value(problem)
+            run.base_value = problem.base_value()
         run.offer(x, value)
         run.upper_bound = min(run.upper_bound, upper_bound)
         if run.closed or count >= most:
@@ -63,36 +72,43 @@ def _solve_by_ascent(run: Run) -> None:
     if run.x is None and run.interruptible:
         run.offer(problem.point(z), problem.value(z))
     if math.isnan(run.base_value):
-        run.base_value = base_value(problem)
-
+        run.base_value = problem.base_value()
+        if problem.region.contains_origin and not problem.objective.counts_from_zero:
+            run.offer(problem.domain.lower, run.base_value)
+    top = climb(run, z)
     majorant = None if concave else problem.objective.majorant(problem.domain.lower, problem.domain.upper)
-    peak = z if majorant is None else climb_majorant(run, majorant, z, _FIRST_PRECISION).z
-    top = climb(run, peak if majorant is None else 0.999 * peak + 0.001 * z)
-    planes = bound_by_cuts(run, top.z, top) if majorant is None else []
+    by_majorant = math.inf
+    if majorant is not None:
+        by_majorant = run.tighten(problem.unit_plane(majorant.plane(problem.point(top.z))))
+    planes = [] if run.within(_FAIR_GAP) and not concave else bound_by_cuts(run, top.z, top)
+    if planes and not concave:
+        planes += bound_by_cuts(run, np.zeros_like(z))  # best where the set keeps near its lower corner
     if not run.closed and given is not None and not concave:
         climb(run, given)
     if not run.closed:
-        _improve(run, majorant, peak, planes)
+        _improve(run, majorant, top.z, planes, cuts_lead=run.upper_bound < by_majorant)
 
 
-def _improve(run: Run, majorant: Majorant | None, peak: Floats, planes: list[Plane]) -> None:
-    problem = run.problem
+def _improve(run: Run, majorant: Majorant | None, z: Floats, planes: list[Plane], *, cuts_lead: bool) -> None:
+    """Spend what the problem's size allows, and then whatever time there is, on the point and on the bound."""
+    problem, concave = run.problem, run.problem.properties.concave
     spare = int(_SPARE_WORK / (problem.objective.cost + 100 * problem.region.dim))
-    assert run.x is not None
-    found = _searched(run)
-    for _ in itertools.islice(found, _SEARCH_POINTS if spare else 0):
-        if run.closed:
-            return
-    restarts = _restarted(run, majorant, peak)
-    _restart_while_useful(run, restarts, 0 if problem.properties.concave else min(spare, _MOST_RESTARTS))
+    wanted = run.tolerance if concave else _SMALL_GAP if spare > 2 else _FAIR_GAP
+    peaks = [z]
+    cutting = cutting_rounds(run, planes)
+    sharpening = iter(()) if majorant is None else _sharpened(run, majorant, peaks)
     if majorant is None:
-        tightening = cutting_rounds(run, planes)
-    else:
-        tightening = _sharpened(run, majorant, peak)
-    _tighten_while_useful(run, tightening, min(spare, 30))
-    prove_ratio(run, planes, lambda z: climb(run, z))
+        _tighten(run, cutting, wanted, (_MOST_CONCAVE_CUTS if concave else _MOST_CUTS) if spare else 1)
+    elif spare > 2 or not (cuts_lead and run.within(2 * _FAIR_GAP)):
+        _tighten(run, sharpening, wanted, 1 + min(spare // 3, _MOST_STAGES))
+    searching, restarts = _searched(run), _restarted(run, majorant, peaks)
+    if not run.within(10 * run.tolerance):
+        _restart(run, restarts, min(spare, _MOST_RESTARTS * (1 if problem.properties.up_concave else 3)))
+        for _ in itertools.islice(searching, _SEARCH_POINTS if spare > 2 else 0):
+            pass
+    prove_ratio(run, planes, lambda start: climb(run, start))
     if run.has_time_limit:
-        _share_time(run, [found, tightening, restarts])
+        share_time(run, [searching, itertools.chain(sharpening, cutting), restarts])
 
 
 def _searched(run: Run) -> Iterator[None]:
@@ -103,18 +119,20 @@ def _searched(run: Run) -> Iterator[None]:
         if problem.domain.contains(x) and run.offer(x, problem.objective.evaluate_value(x)):
             climb(run, problem.domain.to_unit(x))
             bound_by_cuts(run, problem.domain.to_unit(run.x))
+        if run.closed:
+            return
         run.check_time()
         yield None
 
 
-def _restarted(run: Run, majorant: Majorant | None, peak: Floats) -> Iterator[float]:
+def _restarted(run: Run, majorant: Majorant | None, peaks: list[Floats]) -> Iterator[float]:
     """The value that each further start reaches."""
     if run.problem.properties.concave:
         return
     starts = other_starts(run)
     for count in itertools.count(1):
-        deform = majorant is not None and count % 8 == 3
-        start = deformed(run, majorant, peak, 4 + count // 2) if majorant and deform else next(starts)
+        deform = majorant is not None and count % 8 == 4
+        start = deformed(run, majorant, peaks[-1], 4 + count // 2) if majorant and deform else next(starts)
         before = run.value
         top = climb(run, start, precision=max(run.tolerance, 1e-4))
         if top.value > before:
@@ -122,31 +140,34 @@ def _restarted(run: Run, majorant: Majorant | None, peak: Floats) -> Iterator[fl
         yield top.value
 
 
-def _sharpened(run: Run, majorant: Majorant, peak: Floats) -> Iterator[None]:
-    """Tighter majorants. A sharper one's maximizer is a good start too."""
-    for stage, (_, z) in enumerate(sharpen(run, majorant, peak)):
+def _sharpened(run: Run, majorant: Majorant, peaks: list[Floats]) -> Iterator[None]:
+    """Ever tighter majorants. Their maximizers, of which `peaks` holds the last, are good starts too."""
+    for stage, peaks[-1] in enumerate(sharpen(run, majorant, peaks[-1])):
         if stage & (stage - 1) == 0 and not run.closed:
-            climb(run, z)
+            climb(run, shaken(run, peaks[-1]))
         yield None
 
 
-def _restart_while_useful(run: Run, restarts: Iterator[float], most: int) -> None:
-    first, varied = run.value, False
-    for count in range(most):
-        if run.closed or (count >= _AGREEING and not varied):
-            return
-        varied |= abs(next(restarts) - first) > 1e-3 * run.gain(first)
-
-
-def _tighten_while_useful(run: Run, rounds: Iterator[None], most: int) -> None:
-    gap = run.upper_bound - run.value
-    for _ in itertools.islice(rounds, most):
-        before, gap = gap, run.upper_bound - run.value
-        if gap > (1 - _STALL) * before:
+def _restart(run: Run, restarts: Iterator[float], most: int) -> None:
+    best, confirmed = run.value, 0
+    enough = _CONFIRMATIONS if run.problem.properties.up_concave else _CONFIRMATIONS_IF_RUGGED
+    for value in itertools.islice(restarts, most):
+        close = 1e-3 * run.gain(best)
+        best, confirmed = (value, 0) if value > best + close else (best, confirmed + (value >= best - close))
+        if run.closed or confirmed == enough:
             return
 
 
-def _share_time(run: Run, tasks: list[Iterator[object]]) -> None:
+def _tighten(run: Run, rounds: Iterator[None], wanted: float, most: int) -> None:
+    stalled = 0
+    for _ in range(most):
+        gap = run.upper_bound - run.value
+        if run.within(wanted) or stalled == 2 or next(rounds, "done") == "done":
+            return
+        stalled = stalled + 1 if run.upper_bound - run.value > (1 - _STALL) * gap else 0
+
+
+def share_time(run: Run, tasks: list[Iterator[object]]) -> None:
     """Advance whichever task has had the least time, until all have ended or the gap is closed."""
     used = dict.fromkeys(tasks, 0.0)
     while used and not run.closed:

@@ -12,6 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.solvers.ascent import all_finite
 from drmax.solvers.certificate import bound_by_mixing
 from drmax.solvers.problem import Problem
 from drmax.solvers.run import Run
@@ -116,7 +117,7 @@ def _path_plane(problem: Problem, linearization: Linearization, x: Floats) -> Pl
     known = problem.properties
     if isinstance(linearization, L5):
         plane = linearization.plane(problem.evaluate, x)
-        return plane if math.isfinite(plane.offset + plane.slope.sum()) else None
+        return plane if all_finite(*plane) else None
     top = problem.top_gradient if isinstance(linearization, L6) else None
     path = L2() if isinstance(linearization, L6) else linearization
     nodes, weights = ((0.5,), (1.0,)) if isinstance(path, L1) else (_NODES, _WEIGHTS)

@@ -14,7 +14,6 @@ import numpy as np
 from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
 from drmax.solvers.certificate import bound_by_cuts, sharpen
-from drmax.solvers.climbing import base_value
 from drmax.solvers.continuous import share_time, solve_continuous
 from drmax.solvers.greedy import fill_greedily, pour
 from drmax.solvers.lattice import Lattice
@@ -72,7 +71,7 @@ class _IntegerSolve:
         if given is None:
             self._offer(self._first_point() if points is None else points[0])
         if math.isnan(run.base_value):
-            run.base_value = base_value(self.problem)
+            run.base_value = self.problem.base_value()
         if points is not None:
             self._enumerate(points)
             return

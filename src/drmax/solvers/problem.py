@@ -1,6 +1,7 @@
 """An objective over a domain, seen from the unit cube."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +10,7 @@ from drmax.arrays import Floats
 from drmax.domains.base import Domain
 from drmax.objectives.base import Objective, Tangent
 from drmax.objectives.majorant import Majorant
-from drmax.solvers.ascent import Evaluate, Stiffness
+from drmax.solvers.ascent import Evaluate, Stiffness, all_finite
 from drmax.theory.cuts import Plane
 from drmax.theory.properties import Properties
 
@@ -29,13 +30,25 @@ class Problem:
     def properties(self) -> Properties:
         return self.objective.properties(self.domain.lower, self.domain.upper)
 
+    def base_value(self) -> float:
+        """f at the set's least point, from which gains are counted. For a monotone f this also settles its floor."""
+        known, corner = self.properties, np.zeros(self.region.dim)
+        if self.objective.counts_from_zero:
+            return 0.0
+        if known.monotone and known.up_concave and known.floor == -math.inf:
+            self.properties = replace(known, floor=self.value(corner))
+            return self.properties.floor
+        # The user's own function is not asked about points outside the set unless a bound needs them.
+        anywhere = self.objective.cost > 0 or self.region.contains_origin
+        return self.value(corner if anywhere else self.region.project(corner))
+
     @cached_property
     def top_gradient(self) -> Floats | None:
         """The gradient at the cube's upper corner, where a cut can use it."""
         if not self.properties.dr_submodular or self.properties.concave or self.objective.feedback != "exact":
             return None
         value, gradient = self.evaluate(np.ones(self.region.dim))
-        return gradient if math.isfinite(value + gradient.sum()) else None
+        return gradient if all_finite(value, gradient) else None
 
     def point(self, z: Floats) -> Floats:
         """z in the user's units; possibly the same array."""
@@ -60,7 +73,7 @@ class Problem:
             if found is None:
                 break
             slope = self.slope(found.slope)
-            if math.isfinite(found.value + slope.sum()):
+            if all_finite(found.value, slope):
                 return Tangent(point if found.x is x else self.domain.to_unit(found.x), found.value, slope)
         return None
 

@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.solvers.ascent import all_finite
 from drmax.solvers.problem import Problem
 from drmax.theory.cuts import Plane
 
@@ -47,11 +48,10 @@ class Run:
 
     def tighten(self, plane: Plane) -> float:
         """Take the bound from a plane (unit cube) that lies above f, and return it."""
-        size = abs(plane.offset) + float(np.abs(plane.slope).max(initial=0))
-        if not (math.isfinite(size) and self.problem.region.can_maximize_linear):
+        if not (all_finite(*plane) and self.problem.region.can_maximize_linear):
             return math.inf
         top = self.problem.region.support(plane.slope)
-        bound = plane.offset + top + ROUNDING * (abs(plane.offset) + abs(top))
+        bound = float(plane.offset + top + ROUNDING * (abs(plane.offset) + abs(top)))
         self.upper_bound = min(self.upper_bound, bound)
         return bound
 
@@ -59,13 +59,14 @@ class Run:
         """The size of a value, for tolerances: what it adds to the set's least point."""
         return abs(value - self.base_value) if math.isfinite(self.base_value) else abs(value)
 
+    def within(self, share: float) -> bool:
+        """Whether the gap is at most this share of the gain on offer."""
+        gap = self.upper_bound - self.value
+        return gap < math.inf and gap <= share * self.gain(self.upper_bound) + 1e-10 * abs(self.value)
+
     @property
     def closed(self) -> bool:
-        """Whether the gap is within the tolerance."""
-        gap = self.upper_bound - self.value
-        return gap < math.inf and gap <= self.tolerance * self.gain(self.upper_bound) + 1e-10 * abs(
-            self.value
-        )
+        return self.within(self.tolerance)
 
     @property
     def has_time_limit(self) -> bool:

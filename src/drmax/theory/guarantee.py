@@ -42,4 +42,6 @@ class Guarantee:
             "adaptive": "the best fixed plan on every interval",
             "dynamic": "any sequence of plans of path length P",
         }[self.regret]
-        return f"Over T rounds the expected reward is at least {share} of that of {rival}, less O({rate}{drift})"
+        return (
+            f"Over T rounds the expected reward is at least {share} of that of {rival}, less O({rate}{drift})"
+        )
