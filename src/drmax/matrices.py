@@ -15,7 +15,7 @@ MAX_ENTRIES = 2**31 - 1
 
 def as_dense(matrix: Any, what: str) -> Floats:
     """A finite float64 matrix in row order. It may share memory with `matrix`: never write to it."""
-    if sparse.issparse(matrix):
+    if _is_sparse(matrix):
         _require_two_axes(matrix.shape, what)
         require_dense_fits(matrix.shape[0], matrix.shape[1], what)
         matrix = matrix.toarray()
@@ -29,7 +29,7 @@ def as_rows(matrix: Any, what: str) -> Rows:
 
     It may share memory with `matrix`: never write to it.
     """
-    if not sparse.issparse(matrix):
+    if not _is_sparse(matrix):
         matrix = as_dense(matrix, what)
     _require_two_axes(matrix.shape, what)
     rows = matrix if getattr(matrix, "format", None) == "csr" else sparse.csr_array(matrix)
@@ -44,6 +44,10 @@ def as_rows(matrix: Any, what: str) -> Rows:
     )
     checked.has_canonical_format = True
     return checked
+
+
+def _is_sparse(matrix: Any) -> bool:
+    return bool(sparse.issparse(matrix))
 
 
 def _require_two_axes(shape: tuple[int, ...], what: str) -> None:

@@ -16,11 +16,11 @@ def paired(objective: Any, domain: Any) -> Objective:
         raise InputError(f"f must be an objective, not a {type(objective).__name__}{hint}")
     if not isinstance(domain, Domain):
         raise InputError(f"K must be a domain, such as domains.Budget, not a {type(domain).__name__}")
-    objective = matched(objective, domain.names)
+    ordered = matched(objective, domain.names)
     if objective.dim != domain.dim:
         raise InputError(f"the objective has {objective.dim} coordinates, but the domain has {domain.dim}")
     objective.require_defined(domain.lower, domain.upper)
-    return objective
+    return ordered
 
 
 def plan_faults(domain: Domain, plan: Floats, integer: bool) -> list[str]:

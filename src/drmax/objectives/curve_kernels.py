@@ -4,6 +4,7 @@ import math
 from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from drmax.arrays import Floats, Ints
 from drmax.kernels import kernel
@@ -50,7 +51,7 @@ def terms_at(x: Floats, curves: Curves) -> Floats:
 
 
 @kernel
-def knees_of(lower: Floats, upper: Floats, convex: Ints, curves: Curves) -> Floats:
+def knees_of(lower: Floats, upper: Floats, convex: NDArray[np.bool_], curves: Curves) -> Floats:
     """Where the steepest chord from the lower bound touches each curve, by bisection."""
     kinds, _, half, shape = curves
     knees = lower.copy()

@@ -125,7 +125,7 @@ class Function(Objective):
         x = np.clip(x, lower + steps, upper - steps)
         value = self.evaluate_value(x)
         slope, slack = np.zeros(self.dim), 0.0
-        for i in np.flatnonzero(steps):
+        for i in np.flatnonzero(steps).tolist():
             ahead = self._quotient(x, value, i, min(x[i] + steps[i], upper[i]))
             behind = self._quotient(x, value, i, max(x[i] - steps[i], lower[i]))
             slope[i] = (ahead + behind) / 2
@@ -139,7 +139,7 @@ class Function(Objective):
         steps = self._steps(x)
         if self._box is not None:
             steps = np.where(x + steps > self._box[1], -steps, steps)
-        for i in np.flatnonzero(steps) if value > -math.inf else ():
+        for i in np.flatnonzero(steps).tolist() if value > -math.inf else ():
             slope[i] = self._quotient(x, value, i, x[i] + steps[i])
         return value, slope
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from drmax.arrays import Floats, Ints, Names, as_names, as_vector, labels_of, require_within
 from drmax.domains.base import Domain
@@ -87,7 +88,7 @@ class ResponseCurves(Objective):
     def brackets(self, domain: Domain) -> Iterator[Bracket]:
         return branch_on_prices(self._data, domain) if isinstance(domain, Spending) else iter(())
 
-    def _convex_at(self, lower: Floats, upper: Floats) -> np.ndarray[Any, np.dtype[np.bool_]]:
+    def _convex_at(self, lower: Floats, upper: Floats) -> NDArray[np.bool_]:
         """The curves that are convex just above their lower bound."""
         convex = (self.shape > 1) & (self.scale > 0) & (lower < upper)
         hills = np.flatnonzero(convex & (self.kinds == HILL))

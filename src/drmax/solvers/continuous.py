@@ -132,7 +132,7 @@ def _restarted(run: Run, majorant: Majorant | None, peaks: list[Floats]) -> Iter
     starts = other_starts(run)
     for count in itertools.count(1):
         deform = majorant is not None and count % 8 == 4
-        start = deformed(run, majorant, peaks[-1], 4 + count // 2) if majorant and deform else next(starts)
+        start = deformed(run, majorant, peaks[0], 4 + count // 2) if majorant and deform else next(starts)
         before = run.value
         top = climb(run, start, precision=max(run.tolerance, 1e-4))
         if top.value > before:
@@ -142,9 +142,10 @@ def _restarted(run: Run, majorant: Majorant | None, peaks: list[Floats]) -> Iter
 
 def _sharpened(run: Run, majorant: Majorant, peaks: list[Floats]) -> Iterator[None]:
     """Ever tighter majorants. Their maximizers, of which `peaks` holds the last, are good starts too."""
-    for stage, peaks[-1] in enumerate(sharpen(run, majorant, peaks[-1])):
+    for stage, peak in enumerate(sharpen(run, majorant, peaks[0])):
+        peaks[0] = peak
         if stage & (stage - 1) == 0 and not run.closed:
-            climb(run, shaken(run, peaks[-1]))
+            climb(run, shaken(run, peak))
         yield None
 
 

@@ -36,8 +36,8 @@ _RULES: dict[str, Rule] = {
     "L4": cuts.union_cut,
 }
 # Gauss-Legendre on [0, 1]. Its error can only loosen a plane: each cut is true by itself.
-_NODES = (0.0469100770, 0.2307653449, 0.5, 0.7692346551, 0.9530899230)
-_WEIGHTS = (0.1184634425, 0.2393143352, 0.2844444444, 0.2393143352, 0.1184634425)
+_NODES: tuple[float, ...] = (0.0469100770, 0.2307653449, 0.5, 0.7692346551, 0.9530899230)
+_WEIGHTS: tuple[float, ...] = (0.1184634425, 0.2393143352, 0.2844444444, 0.2393143352, 0.1184634425)
 
 
 def best_linearization(problem: Problem) -> Linearization | None:
