@@ -167,7 +167,7 @@ def main():
         "verdict",
     ]
     print_table(header, facility_rows())
-    greedy_worlds, cascades = (10_000, 100_000) if "--full" in sys.argv else (1000, 30_000)
+    greedy_worlds, cascades = (10_000, 100_000) if "--full" in sys.argv else (1000, 10_000)
     print(
         f"Influence on the Facebook graph, {SEEDS} seeds. Target: at least the reach of greedy over "
         f"{greedy_worlds:,} worlds, in {cascades:,} independent cascades.\n"

@@ -28,6 +28,7 @@ _CALL = 3e4  # what any evaluation costs in overhead
 _UNKNOWN_COST = 3e5
 _ENUMERATION_WORK = 6e7
 _RELAXATION_COST = 2e5  # up to it, the continuous solve is run even if it is not needed
+_SPARSE_COST = 400  # likewise, for each coordinate: greedy choice is at its weakest on sparse data
 _ROUNDING_WORK = 1e9
 _BOUND_WORK = 1e7
 _DESCENT_WORK = 1e9
@@ -85,7 +86,8 @@ class _IntegerSolve:
             self.objective.whole_number_majorant(domain),
             self.objective.majorant(domain.lower, domain.upper),
         )
-        if relaxed := not was_greedy or not any(majorants) or self.cost <= _RELAXATION_COST:
+        is_cheap = self.cost <= max(_RELAXATION_COST, _SPARSE_COST * domain.dim)
+        if relaxed := not was_greedy or not any(majorants) or is_cheap:
             self._relax()
         stages = [self._stages(majorant) for majorant in majorants if majorant is not None]
         if stages:

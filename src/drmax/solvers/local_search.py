@@ -64,6 +64,21 @@ def descend(walk: Walk, work: float) -> None:
         walk.offer()
 
 
+def leave_corner(run: Run, work: float) -> bool:
+    """Try exchanges from a continuous solve's best point, if it is whole; say whether they found a better one.
+
+    The local maxima of a multilinear f are corners, and a better corner is often one exchange away.
+    """
+    before, domain = run.value, run.problem.domain
+    if run.x is not None and domain.lower.min() >= 0 and domain.upper.max() <= 1:
+        corner = np.rint(run.x)
+        if np.all((domain.lower <= corner) & (corner <= domain.upper)) and (
+            lattice := Lattice(domain)
+        ).admits(corner):
+            descend(Walk(run, lattice, corner), work)
+    return run.value > before
+
+
 def anneal(run: Run, lattice: Lattice) -> Iterator[None]:
     """Cool from the best point again and again, each time more slowly. Yields every few milliseconds."""
     batches, typical_loss = 8, 0.0

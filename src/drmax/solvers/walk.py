@@ -1,6 +1,7 @@
 """A whole-number point that moves one unit at a time, and knows which moves the limits allow."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from drmax.solvers.lazy_tracker import LazyTracker
 from drmax.solvers.run import Run
 
 _ORACLE_TRIES = 30
+_SHORTLIST = 512
+_STREAK = 8  # so many rises in a row suggest that more will follow
 
 
 class Walk:
@@ -24,7 +27,10 @@ class Walk:
         self._limits = (self._used, lattice.least, lattice.most, *lattice.columns)
         self._broken = int(np.count_nonzero((self._used < lattice.least) | (self._used > lattice.most)))
         self._ones = np.ones(len(x))
-        self._moves = 0
+        self._moves = self._rises = 0
+        self._everyone: Ints = np.arange(len(x))
+        self._can_shortlist = run.problem.properties.dr_submodular and len(x) > 8 * _SHORTLIST
+        self._shortlist: tuple[Floats, Ints, float] | None = None
 
     @property
     def value(self) -> float:
@@ -48,6 +54,9 @@ class Walk:
         self.tracker.move(index, step)
         self._broken += _charge(index, step, *self._limits)
         self._moves += 1
+        self._rises += 1
+        if step < 0:
+            self._rises, self._shortlist = 0, None
 
     def best(self, step: int, *, by_price: bool = False, barred: int = -1) -> tuple[int, float]:
         """The allowed move with the largest gain, or gain for its price; the index is −1 if there is none."""
@@ -56,7 +65,14 @@ class Walk:
         stops = lattice.upper if step > 0 else lattice.lower
         gains, refused = self.tracker.gains(step), 0
         while refused < _ORACLE_TRIES:
-            index = _best_move(gains, prices, x, stops, step, barred, self._broken > 0, *self._limits)
+            question = (gains, prices, x, stops, step, barred, self._broken > 0, *self._limits)
+            index = (
+                self._best_rise(question)
+                if self._can_shortlist and step > 0 and self._rises >= _STREAK
+                else -1
+            )
+            if index < 0:
+                index = _best_move(self._everyone, *question)
             if index < 0:
                 break
             if lattice.is_opaque and not lattice.admits(x + step * (np.arange(len(x)) == index)):
@@ -65,6 +81,20 @@ class Walk:
             elif self._lazy is None or self._lazy.confirm(index, step):
                 return index, float(gains[index])
         return -1, -math.inf
+
+    def _best_rise(self, question: tuple[Any, ...]) -> int:
+        """The answer if a shortlist proves it, else −1. While x only rises, no gain outside the list can grow."""
+        gains, prices = question[:2]
+        if self._shortlist is None or self._shortlist[0] is not prices:
+            scores = np.where(self.tracker.x < self.lattice.upper, gains / prices, -np.inf)
+            top = np.argpartition(scores, -_SHORTLIST)[-_SHORTLIST:]
+            self._shortlist = (prices, np.sort(top), float(scores[top[0]]))
+        _, listed, bar = self._shortlist
+        index = _best_move(listed, *question)
+        if index >= 0 and gains[index] / prices[index] >= bar:
+            return index
+        self._rises, self._shortlist = 0, None
+        return -1
 
     def offer(self) -> None:
         """Hand the point to the run if it is better, with a value free of the tracker's rounding errors."""
@@ -89,6 +119,7 @@ def _charge(
 
 @kernel
 def _best_move(
+    candidates: Ints,
     gains: Floats,
     prices: Floats,
     x: Floats,
@@ -105,7 +136,7 @@ def _best_move(
 ) -> int:
     """A move is allowed if it pushes no row past a limit and, with `must_mend`, brings a broken one nearer."""
     best, best_score = -1, -np.inf
-    for i in range(len(x)):
+    for i in candidates:
         score = gains[i] / prices[i]
         if (score <= best_score and best >= 0) or x[i] == stops[i] or i == barred:
             continue
