@@ -337,10 +337,10 @@ def project_by_multipliers(
     moved, push, root = np.empty(dim), np.empty(dim), np.empty(dim)
     used, steps, residual, sides = np.empty(count), np.zeros(count), np.empty(count), np.empty(count)
     working = np.empty(count, np.int64)
-    far = 1.0
+    far, least_scale = 1.0, np.inf
     for i in range(dim):
         moved[i], z[i] = y[i], _clip(y[i])
-        far = max(far, abs(y[i]))
+        far, least_scale = max(far, abs(y[i])), min(least_scale, scale[i])
 
     # The warm start is only a direction, so a change of step size costs nothing.
     _combine(rows, multipliers, push)
@@ -373,7 +373,9 @@ def project_by_multipliers(
         for n in range(size):
             row = block[2][block[0][n] : block[0][n + 1]]
             held[n], lengths[n] = multipliers[working[n]], _dot(row, row)
-            damping[n] = (1e-12 + 0.1 * min(error, 1.0) / far) * (lengths[n] if lengths[n] > 0 else 1.0)
+            damping[n] = 1e-14 * lengths[n] + 0.1 * min(error, 1.0) / far * min(
+                lengths[n] or np.inf, least_scale
+            )
         if size <= _MOST_FACTORED or block[0][size] > 0.2 * size * width:
             change = _step_by_factor(_factor(block, width, damping), residual[:size], held, sides)
         else:

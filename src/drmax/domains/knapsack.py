@@ -84,10 +84,11 @@ def _project_in_place(
     low, high = -np.inf, np.inf
     tolerance = 2e-16 * capacity * np.sqrt(len(y))
     subtracted = 0.0
-    for _ in range(_MOST_PASSES):
+    for passes in range(_MOST_PASSES):
         spent, slope = _spend(y, weights, scale, caps, multiplier)
         excess = spent - capacity
-        if abs(excess) <= tolerance or (excess < 0 and multiplier <= floor):
+        met = abs(excess) <= tolerance or (excess < 0 and multiplier <= floor)
+        if met and abs(multiplier) < 1e6:
             break
         if abs(excess) <= 1e-11 * capacity:  # the sum's own rounding may be all that is left
             tolerance *= 8
@@ -96,7 +97,7 @@ def _project_in_place(
         else:
             high = multiplier
         grain = 4e-16 * abs(multiplier) + 1e-300
-        if high - low <= 4 * grain:
+        if met or high - low <= 4 * grain:
             for i in range(len(y)):
                 y[i] -= multiplier * (_at(weights, i) * _at(scale, i))
             subtracted += multiplier
@@ -107,8 +108,14 @@ def _project_in_place(
         if not low < proposal < high:
             proposal = _mean_kink(y, weights, scale, caps, max(low, floor), high)
         if not low < proposal < high:
-            proposal = 0.5 * (low + high) if high - low < np.inf else multiplier + toward * (abs(multiplier) + 1)
-        multiplier = max(proposal, floor)
+            # No kink is left inside: the root is on one straight piece, or at a jump at the far end.
+            end = high if excess > 0 else low
+            proposal = 0.5 * (low + high) if passes % 2 else end - toward * 8e-16 * abs(end)
+            if not low < proposal < high:
+                proposal = (
+                    0.5 * (low + high) if high - low < np.inf else multiplier + toward * (abs(multiplier) + 1)
+                )
+        multiplier = _clip(proposal, max(floor, -1e200), 1e200)
     for i in range(len(y)):
         y[i] = _clip(y[i] - multiplier * (_at(weights, i) * _at(scale, i)), 0.0, _at(caps, i))
     return subtracted + multiplier if exact else max(subtracted + multiplier, 0.0)

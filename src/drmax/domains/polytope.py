@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from drmax.arrays import Floats, as_names, as_vector, column_names, row_names
+from drmax.arrays import Floats, Names, as_names, as_vector, column_names, row_names
 from drmax.domains.base import BUDGET_LABEL, ROUNDING, Domain, none_as_infinite
 from drmax.domains.polytope_region import PolytopeRegion
 from drmax.domains.program import LinearProgram
@@ -66,6 +66,23 @@ class Polytope(Domain):
             parts.append(LinearRows(matrix, limits, limits))
             known += row_names(A_eq) or _numbered("equality", matrix.shape[0])
         self._build(_stacked(parts, "A_eq"), known if labels is None else labels, lower, upper, names)
+
+    @classmethod
+    def from_rows(
+        cls,
+        rows: LinearRows,
+        labels: Iterable[Any],
+        lower: Any = 0,
+        upper: Any = 1,
+        names: Iterable[Any] | None = None,
+    ) -> Self:
+        """The polytope with rows.lower ≤ rows.matrix·x ≤ rows.upper, where an absent side is infinite."""
+        names = column_names(rows.matrix) if names is None else as_names(names)
+        polytope = cls.__new__(cls)
+        polytope._build(
+            _stacked([_read_rows(*rows, "the rows", names)], "the rows"), labels, lower, upper, names
+        )
+        return polytope
 
     def _build(self, rows: LinearRows, labels: Iterable[Any], lower: Any, upper: Any, names: Any) -> None:
         super().__init__(rows.matrix.shape[1], lower, upper, names)
@@ -210,11 +227,8 @@ class Polytope(Domain):
         count = len(given["labels"])
         matrix = sparse.csr_array((given["values"], given["columns"], given["starts"]), (count, given["dim"]))
         matrix.check_format()
-        sides = (as_vector(given[key], count, key, allow_infinite=True) for key in ("row_lower", "row_upper"))
-        polytope = cls.__new__(cls)
-        rows = _stacked([LinearRows(as_rows(matrix, "the rows"), *sides)], "the rows")
-        polytope._build(rows, given["labels"], given["lower"], given["upper"], given["names"])
-        return polytope
+        rows = LinearRows(matrix, given["row_lower"], given["row_upper"])
+        return cls.from_rows(rows, given["labels"], given["lower"], given["upper"], given["names"])
 
     def _summary(self) -> list[str]:
         _, lower, upper = self._constraints
@@ -227,16 +241,13 @@ def add_rows(domain: Domain, matrix: Any, lower: Any, upper: Any, labels: Sequen
     """The polytope of `Domain.with_rows`."""
     if domain.constraints is None:
         raise InputError("rows cannot be added to a set that is known through oracles only")
-    rows = read_matrix(matrix, "the added rows", domain.names)
-    least = _read_limits(lower, "the rows' lower limit", matrix, rows, -np.inf)
-    most = _read_limits(upper, "the rows' upper limit", matrix, rows, np.inf)
+    rows = _read_rows(matrix, lower, upper, "the added rows", domain.names)
     earlier = sum(label.startswith("row ") for label in domain.labels)
     if labels is None:
-        labels = row_names(matrix) or _numbered("row", earlier + len(most))[earlier:]
-    stacked = _stacked([domain.constraints, LinearRows(rows, least, most)], "the added rows")
-    all_labels = domain.labels + as_names(labels, "labels", len(most))
-    polytope = Polytope.__new__(Polytope)
-    polytope._build(stacked, all_labels, domain.lower, domain.caps, domain.names)
+        labels = row_names(matrix) or _numbered("row", earlier + len(rows.upper))[earlier:]
+    stacked = _stacked([domain.constraints, rows], "the added rows")
+    all_labels = domain.labels + as_names(labels, "labels", len(rows.upper))
+    polytope = Polytope.from_rows(stacked, all_labels, domain.lower, domain.caps, domain.names)
     if domain.costs is not None:
         polytope.costs = domain.costs
     return polytope
@@ -244,6 +255,12 @@ def add_rows(domain: Domain, matrix: Any, lower: Any, upper: Any, labels: Sequen
 
 def _numbered(word: str, count: int) -> list[str]:
     return [f"{word} {k + 1}" for k in range(count)]
+
+
+def _read_rows(table: Any, lower: Any, upper: Any, what: str, names: Names | None) -> LinearRows:
+    matrix = read_matrix(table, what, names)
+    least = _read_limits(lower, f"the lower limit of {what}", table, matrix, -np.inf)
+    return LinearRows(matrix, least, _read_limits(upper, f"the upper limit of {what}", table, matrix, np.inf))
 
 
 def _read_limits(limits: Any, what: str, table: Any, matrix: Rows, absent: float) -> Floats:
