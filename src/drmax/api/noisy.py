@@ -13,7 +13,7 @@ from drmax.online.base import Feedback
 from drmax.online.batch import OnlineToBatch
 from drmax.online.setting import Setting
 from drmax.solvers.problem import Problem
-from drmax.solvers.run import Run
+from drmax.solvers.run import OutOfTime, Run
 from drmax.theory.guarantee import Guarantee
 
 DEFAULT_QUERIES = 10_000
@@ -21,6 +21,7 @@ _SCORING_SHARE = 0.05  # of the queries, for the value of the answer
 _CHOOSING_SHARE = 0.05  # of the queries, for choosing among the finalists
 _LEARNING_TIME = 0.88  # of the time limit
 _SNAPSHOTS = 64  # of the learner's recommendation, whose later half is averaged
+_MOST_FINALISTS = 4
 _LEVEL = 0.95
 _FEEDBACKS: dict[str, Feedback] = {
     "exact": "gradient",
@@ -40,7 +41,12 @@ class Estimate(NamedTuple):
     interval: tuple[float, float] | None
     guarantee: Guarantee | None
     notes: tuple[str, ...]
-    queries: int
+    status: _Status
+
+
+class _Search(NamedTuple):
+    finalists: list[Floats]  # the one that the guarantee speaks of is last
+    guarantee: Guarantee | None
     status: _Status
 
 
@@ -91,71 +97,90 @@ class _Oracle:
 def solve_by_queries(run: Run, max_queries: int | None, method: str) -> Estimate:
     """Learn from most of the queries, choose among a few finalists, and score the winner with fresh ones.
 
-    `run.x`, if there is one, is the start and a finalist. One finalist is always the uniformly drawn action
-    that the guarantee speaks of, so the guarantee holds for the winner too. The paper's method returns that
-    action itself when answers are noisy. A time limit or Ctrl-C ends the learning, and voids the guarantee.
+    `run.x`, if there is one, is the start and a finalist. Another finalist is the uniformly drawn action that
+    the guarantee speaks of, so the guarantee holds for the winner too. With noisy answers only "auto" chooses:
+    a named method returns its own point. A time limit or Ctrl-C ends the learning, and voids the guarantee.
     """
     problem, oracle = run.problem, _Oracle(run.problem)
     budget = max_queries or DEFAULT_QUERIES
-    current = [] if run.x is None else [problem.domain.to_unit(run.x)]
     if oracle.is_noisy:
         has_values = getattr(problem.objective, "has_values", True)
         scoring = min(budget, max(2, int(_SCORING_SHARE * budget))) if has_values else 0
-        choosing = 0 if method == "paper" else int(_CHOOSING_SHARE * budget)
+        choosing = int(_CHOOSING_SHARE * budget) if method == "auto" else 0
     else:
-        scoring, choosing = min(budget, 3 + len(current)), 0
-    learning = budget - scoring - choosing if problem.region.hull_dim else 0
-
-    learner = _learner(run, oracle.feedback, learning, method)
-    snapshots, status = _learn(run, learner, oracle, learning)
-    average = np.mean(snapshots[len(snapshots) // 2 :], axis=0)
-    drawn = learner.recommend()
+        scoring, choosing = min(budget, _MOST_FINALISTS), 0
+    began = time.perf_counter()
+    learning = Run(problem, run.rng, began + _LEARNING_TIME * (run.deadline - began))
+    search = _by_learner if method in ("auto", "paper") else _by_baseline
+    finalists, guarantee, status = search(learning, oracle, budget - scoring - choosing, method, run.x)
 
     interval = None
     notes: tuple[str, ...] = ()
     if oracle.is_noisy:
         if status == "interrupted":
             scoring, choosing = min(scoring, 2), 0
-        finalists = [average, snapshots[-1], *current, drawn]
-        z = drawn if method == "paper" else _winner(run, oracle, finalists, choosing)
+        z = _winner(run, oracle, finalists, choosing) if method == "auto" else finalists[-1]
         value, interval, notes = _score(run, oracle, z, scoring)
     else:
-        finalists = [*current, snapshots[-1], average, drawn][:scoring]
-        value, z = max(((oracle.true_value(z), z) for z in finalists), key=lambda scored: scored[0])
+        # Backwards, so that the drawn action and the current plan are scored on the smallest budget.
+        scored = [(oracle.true_value(z), z) for z in reversed(finalists[-scoring:])]
+        value, z = max(scored, key=lambda pair: pair[0])
     if status == "query limit" and time.perf_counter() >= run.deadline:
         status = "time limit"
-    holds = status == "query limit" and learner.rounds > 0 and not oracle.met_infinity
-    guarantee = learner.guarantee if holds else None
-    return Estimate(problem.domain.from_unit(z), value, interval, guarantee, notes, oracle.used, status)
+    if status != "query limit" or oracle.met_infinity:
+        guarantee = None
+    return Estimate(problem.domain.from_unit(z), value, interval, guarantee, notes, status)
 
 
-def _learner(run: Run, feedback: Feedback, queries: int, method: str) -> OnlineToBatch:
-    rounds = max(1, queries // 2 if feedback == "exact-value" else queries)
-    setting = Setting(feedback, run.problem.properties, horizon=rounds, seed=int(run.rng.integers(2**63)))
-    online = build(run.problem.domain, method, setting, current=run.x)
+def _by_learner(run: Run, oracle: _Oracle, queries: int, method: str, current: Floats | None) -> _Search:
+    """The finalists: the mean of the later recommendations, the last, the current plan, the drawn action."""
+    problem = run.problem
+    rounds = max(1, queries // 2 if oracle.feedback == "exact-value" else queries)
+    setting = Setting(oracle.feedback, problem.properties, horizon=rounds, seed=int(run.rng.integers(2**63)))
+    online = build(problem.domain, method, setting, current=current)
     learner = OnlineToBatch(online.composition, seed=setting.seed)
-    learner.guarantee = online.guarantee and learner.guarantee
-    return learner
+    if not problem.region.hull_dim:
+        queries = min(queries, learner.query_count)
+    snapshots, status = _learn(run, learner, oracle, queries)
+    average = np.mean(snapshots[len(snapshots) // 2 :], axis=0)
+    given = [] if current is None else [problem.domain.to_unit(current)]
+    if not learner.rounds:
+        return _Search([average, *given], None, status)
+    finalists = [average, snapshots[-1], *given, learner.recommend()]
+    return _Search(finalists, online.guarantee and learner.guarantee, status)
+
+
+def _by_baseline(run: Run, oracle: _Oracle, queries: int, method: str, current: Floats | None) -> _Search:
+    from drmax.baselines.offline import solve_baseline
+
+    guarantee = None
+    status: _Status = "query limit"
+    try:
+        guarantee = solve_baseline(run, method, queries)
+    except (OutOfTime, KeyboardInterrupt) as stop:
+        status = "time limit" if isinstance(stop, OutOfTime) else "interrupted"
+        if run.x is None:
+            raise
+    assert run.x is not None
+    return _Search([run.problem.domain.to_unit(run.x)], guarantee, status)
 
 
 def _learn(run: Run, learner: OnlineToBatch, oracle: _Oracle, queries: int) -> tuple[list[Floats], _Status]:
     """Evenly spaced recommendations of the online learner, the last one final, and why it stopped."""
-    began = time.perf_counter()
-    deadline = began + _LEARNING_TIME * (run.deadline - began)
     snapshots: list[Floats] = []
     spacing = 1
     status: _Status = "query limit"
     try:
-        while oracle.used + learner.query_count <= queries and learner.rounds < queries:
-            if time.perf_counter() >= deadline:
-                status = "time limit"
-                break
+        while max(oracle.used, learner.rounds) + learner.query_count <= queries:
+            run.check_time()
             _, points, ticket = learner.ask()
             learner.tell(ticket, oracle.answers(points))
             if learner.rounds % spacing == 0:
                 snapshots.append(learner.inner.recommend())
             if len(snapshots) == 2 * _SNAPSHOTS:
                 snapshots, spacing = snapshots[1::2], 2 * spacing
+    except OutOfTime:
+        status = "time limit"
     except KeyboardInterrupt:
         status = "interrupted"
     return [*snapshots, learner.inner.recommend()], status

@@ -87,13 +87,17 @@ class ProjectedAscent(Learner):
 
     def tell(self, ticket: Any, answers: Floats) -> None:
         gradient = answers[0]
+        self.ascend(gradient, squared_norm(gradient))
+
+    def ascend(self, gradient: Floats, squared_length: float) -> None:
+        """One step, for a caller that has the gradient's squared length already."""
         if self.mu:
             self.steps += 1
             length = 1 / (self.mu * self.steps)
         elif self.step is not None:
             length = self.step
         else:
-            self.squares = squares = self.squares + squared_norm(gradient)
+            self.squares = squares = self.squares + squared_length
             if not squares:
                 return
             length = self._reach / math.sqrt(squares)
