@@ -103,6 +103,10 @@ class Objective(ABC):
         """Single-coordinate updates from a whole-number point, where they beat evaluating f afresh."""
         return None
 
+    def start(self, domain: Domain, rng: np.random.Generator) -> Floats | None:
+        """A good feasible point to climb from, if the model has a cheap way to one."""
+        return None
+
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:

@@ -18,6 +18,8 @@ from drmax.objectives.tracker import Tracker
 _ENTRIES_A_PART = 80_000
 _PARTS = 2
 _PARTS_WHEN_HUGE = 4
+# Past this many sources every access misses the cache, so an amount and its slope share a cache line.
+_CACHED_SOURCES = 300_000
 
 
 class Reach(Objective):
@@ -41,9 +43,12 @@ class Reach(Objective):
         """Sum `leaf(first, last, starts, sources, weights, x, gradient, *data)` over ranges of targets."""
 
         def part(index: int) -> tuple[float, Floats]:
-            gradient = np.zeros(self.dim)
+            amounts, gradient = x, np.zeros(self.dim)
+            if self.dim > _CACHED_SOURCES:
+                amounts, gradient = np.column_stack([x, gradient]).T
             first, last = self._edges[index : index + 2]
-            return leaf(first, last, self._starts, self._sources, self.weights, x, gradient, *data), gradient
+            value = leaf(first, last, self._starts, self._sources, self.weights, amounts, gradient, *data)
+            return value, np.ascontiguousarray(gradient)
 
         (value, gradient), *others = in_parallel(part, len(self._edges) - 1)
         for other_value, other_gradient in others:

@@ -15,6 +15,7 @@ from drmax.objectives.majorant import Majorant
 from drmax.solvers.certificate import bound_by_cuts, cutting_rounds, sharpen
 from drmax.solvers.climbing import central_start, climb, deformed, other_starts, shaken
 from drmax.solvers.guaranteed import prove_ratio
+from drmax.solvers.local_search import leave_corner
 from drmax.solvers.run import Run
 from drmax.theory.cuts import Plane
 
@@ -68,7 +69,9 @@ def _solve_by_ascent(run: Run) -> None:
     problem = run.problem
     given = problem.domain.to_unit(run.x) if run.x is not None and run.value > -math.inf else None
     concave = problem.properties.concave
-    z = given if concave and given is not None else central_start(run)
+    suggested = problem.objective.start(problem.domain, run.rng)
+    z = given if concave else None if suggested is None else problem.domain.to_unit(suggested)
+    z = central_start(run) if z is None else z
     if run.x is None and run.interruptible:
         run.offer(problem.point(z), problem.value(z))
     if math.isnan(run.base_value):
@@ -104,6 +107,9 @@ def _improve(run: Run, majorant: Majorant | None, z: Floats, planes: list[Plane]
     searching, restarts = _searched(run), _restarted(run, majorant, peaks)
     if not run.within(10 * run.tolerance):
         _restart(run, restarts, min(spare, _MOST_RESTARTS * (1 if problem.properties.up_concave else 3)))
+        swaps_help = problem.properties.multilinear and problem.objective.cost > 0
+        if swaps_help and spare > 2 and leave_corner(run, work=min(10 * spare, 100)):
+            climb(run, problem.domain.to_unit(run.x))
         for _ in itertools.islice(searching, _SEARCH_POINTS if spare > 2 else 0):
             pass
     prove_ratio(run, planes, lambda start: climb(run, start))
