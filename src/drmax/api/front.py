@@ -9,6 +9,7 @@ from typing import Any, get_args
 import numpy as np
 
 from drmax.api.answers import LARGEST_SQUARE, past_observations, reader_for, refusal, scan, starting_point
+from drmax.api.plain import to_json
 from drmax.arrays import Floats, as_count
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
@@ -71,7 +72,7 @@ class OnlineLearner:
         domain: The set to choose from.
         composition: A `drmax.online.Learner` that has not played yet, for this object's use alone.
         current: The plan to start from, as far as the guarantee allows. It is first moved into the set.
-        history: Past `(plan, observation)` pairs, oldest first, for the parts that can learn from them.
+        history: Past `(plan, observation)` pairs to learn from, oldest first.
     """
 
     def __init__(
@@ -108,8 +109,7 @@ class OnlineLearner:
         if current is not None:
             composition.start_at(starting_point(domain, current))
         if history is not None:
-            for z, answer in past_observations(domain, self.feedback, history):
-                composition.observe(z, answer)
+            _teach(composition, past_observations(domain, self.feedback, history))
 
     def ask(self) -> Round:
         """Open a round. Earlier rounds may still be open."""
@@ -234,6 +234,16 @@ class OnlineLearner:
             raise InputError(f"round {id} was dropped, so it cannot be told")
         if scan(self._reader.entries(observations, count))[0] != fingerprint:
             raise InputError(f"round {id} was already told, with other observations")
+
+
+def _teach(composition: Learner, past: list[tuple[Floats, Any]]) -> None:
+    before = to_json(state_of(composition))
+    for z, answer in past:
+        composition.observe(z, answer)
+    if past and to_json(state_of(composition)) == before:
+        raise InputError(
+            f"{composition!r} cannot learn from this history; give the best past plan as current"
+        )
 
 
 def _plain_ascent(composition: Learner) -> ProjectedAscent | None:

@@ -1,0 +1,167 @@
+import copy
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import drmax
+from drmax import InputError, OnlineLearner, domains, online
+from drmax.api import front
+from drmax.api.answers import scan
+from drmax.theory.linearizations import L1
+from tests.api.compositions import FEEDBACKS, Composition, observe, play
+
+NAMES = ["tv", "radio", "web"]
+
+
+def ascent(upper=1):
+    domain = domains.Budget(3, total=upper, upper=upper, names=NAMES)
+    return OnlineLearner(domain, online.OGA(domain))
+
+
+def after(observation, upper=1):
+    learner = ascent(upper)
+    learner.tell(learner.ask().id, observation)
+    return learner.ask().action
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize("upper", [1, 50])
+@pytest.mark.parametrize(
+    "gradient",
+    [
+        [3, 2, -1],
+        [[3, 2, -1]],
+        np.array([[3.0, 2, -1]]),
+        np.array([3, 2, -1], np.float32),
+        np.array([3, 2, -1], ">f8"),
+        np.array([3.0, 9, 2, 9, -1])[::2],
+        read_only(np.array([3.0, 2, -1])),
+        {"web": -1, "tv": 3, "radio": 2},
+        [{"web": -1, "tv": 3, "radio": 2}],
+        pd.Series({"web": -1, "tv": 3, "radio": 2}),
+        pd.DataFrame([{"web": -1, "tv": 3, "radio": 2}]),
+    ],
+)
+def test_every_form_of_a_gradient_takes_the_same_step(gradient, upper):
+    np.testing.assert_array_equal(after(gradient, upper), after(np.array([3.0, 2, -1]), upper))
+    assert len(scan.signatures) == 1
+
+
+def test_an_unknown_name_in_a_gradient_is_refused():
+    with pytest.raises(InputError, match="did you mean 'radio'"):
+        after({"tv": 1, "radoi": 2, "web": 3})
+
+
+def test_the_shortcut_for_plain_ascent_plays_as_the_composition_does(rng):
+    domain = domains.Budget(5, total=2)
+    bare, checked = (online.OMBQ(online.OGA(domain), L1()) for _ in range(2))
+    learner = OnlineLearner(domain, checked)
+    for gradient in rng.standard_normal((30, 5)):
+        (action, _, ticket), round = bare.ask(), learner.ask()
+        np.testing.assert_allclose(round.action, action, atol=1e-12)
+        bare.tell(ticket, gradient[None])
+        learner.tell(round.id, gradient)
+
+
+def test_gradients_are_mapped_by_the_chain_rule_and_fixed_coordinates_stay():
+    domain = domains.Box(3, lower=[10, 5, 0], upper=[12, 5, 400])
+    learner = OnlineLearner(domain, online.OGA(domain, step=1e-3))
+    learner.tell(learner.ask().id, [1, 99, 0.5])
+    np.testing.assert_allclose(learner.ask().action, [10 + 1e-3 * 2**2, 5, 1e-3 * 0.5 * 400**2])
+
+
+@pytest.mark.parametrize("upper", [1, 2])
+@pytest.mark.parametrize("feedback", FEEDBACKS)
+@pytest.mark.parametrize("kind", ["monotone-origin", "monotone-general"])
+def test_changing_arrays_afterwards_does_no_harm(feedback, kind, upper):
+    domain = domains.Budget(4, total=2, upper=upper, exact=kind == "monotone-general")
+    learner, twin = (Composition("auto", feedback, kind).learner(domain) for _ in range(2))
+    for expected in play(twin, 25):
+        round = learner.ask()
+        np.testing.assert_array_equal(round.action, expected)
+        round.action[:] = np.nan
+        answers = observe(learner, round)
+        round.queries[:] = np.nan
+        learner.tell(round.id, answers[0] if len(answers) == 1 else answers)
+        answers[:] = learner.recommend()[:] = np.nan
+
+
+def test_fingerprints_tell_apart_small_whole_numbers_and_their_orders():
+    vectors = np.array(list(product([-2.0, -1, 0, 0.5, 1, 2, 3], repeat=5)))
+    assert len({scan(vector)[0] for vector in vectors}) == len(vectors)
+
+
+def test_a_repeat_is_recognized_for_1024_closed_rounds():
+    learner = ascent()
+    for _ in range(1025):
+        learner.tell(learner.ask().id, [1, 2, 3])
+    learner.tell(np.int64(2), [1, 2, 3])
+    with pytest.raises(InputError, match="only the last 1,024"):
+        learner.tell(1, [1, 2, 3])
+
+
+def test_a_round_is_either_told_or_dropped():
+    learner = ascent()
+    told, dropped = learner.ask(), learner.ask()
+    learner.tell(told.id, [1, 2, 3])
+    learner.drop(dropped.id)
+    learner.drop(dropped.id)
+    with pytest.raises(InputError, match="already told"):
+        learner.drop(told.id)
+    with pytest.raises(InputError, match="was dropped"):
+        learner.tell(dropped.id, [1, 2, 3])
+    with pytest.raises(InputError, match="unknown round 3"):
+        learner.drop(3)
+
+
+def test_open_rounds_have_a_cap():
+    learner = ascent()
+    for _ in range(front.MAX_OPEN_ROUNDS):
+        learner.ask()
+    with pytest.raises(InputError, match="10,000 rounds are open"):
+        learner.ask()
+    learner.drop(1)
+    assert learner.ask().id == front.MAX_OPEN_ROUNDS + 1
+
+
+def test_threads_lose_no_round():
+    domain = domains.Box(2000)
+    learner = OnlineLearner(domain, online.OGA(domain, step=2**-12))
+
+    def work(_):
+        round = learner.ask()
+        learner.tell(round.id, np.ones(domain.dim))
+        return round.id
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sorted(pool.map(work, range(2048))) == list(range(1, 2049))
+    assert (learner.recommend() == 0.5).all()
+
+
+def test_a_copy_goes_its_own_way():
+    learner = Composition("auto", "bandit", "monotone-origin").learner()
+    play(learner, 5)
+    twin = copy.deepcopy(learner)
+    np.testing.assert_array_equal(play(learner, 10), play(twin, 10))
+
+
+def test_rounds_and_learners_describe_themselves():
+    learner = ascent(upper=10)
+    assert learner.ask().plan == dict.fromkeys(NAMES, 0.0)
+    assert repr(learner) == "OnlineLearner(OGA, feedback='semi-bandit', dim=3)"
+
+
+def test_a_composition_must_belong_to_the_domain():
+    with pytest.raises(InputError, match="another domain"):
+        OnlineLearner(domains.Box(3), online.OGA(domains.Budget(3, total=1)))
+    with pytest.raises(InputError, match="not a learner"):
+        OnlineLearner(domains.Box(3), "OGA")
+    with pytest.raises(InputError, match="must be one of"):
+        drmax.learner(3)
