@@ -12,6 +12,7 @@ from .ensemble import StepEnsemble as StepEnsemble
 from .guard import Guard as Guard
 from .linearized import OMBQ as OMBQ
 from .linearized import Linearized as Linearized
+from .model_search import ModelSearch as ModelSearch
 from .paper import guarantee_table as guarantee_table
 from .paper import paper_learner as paper_learner
 from .projected import OGA as OGA

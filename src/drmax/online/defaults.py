@@ -6,6 +6,7 @@ from drmax.domains.region import Region
 from drmax.online.base import Learner
 from drmax.online.ensemble import StepEnsemble
 from drmax.online.guard import PLAYED, Guard
+from drmax.online.model_search import ModelSearch
 from drmax.online.paper import composed, paper_linearization
 from drmax.online.projected import ProjectedAscent
 from drmax.online.separating import SeparatingAscent
@@ -75,11 +76,14 @@ def _ascent(region: Region, regret: Regret, mu: float = 0.0) -> Learner:
 
 
 def _heuristic(region: Region, setting: Setting) -> Learner:
-    drifts = setting.regret != "static"
+    feedback, drifts = setting.feedback, setting.regret != "static"
+    if feedback in ("value", "bandit") and region.can_project and region.hull_dim:
+        monotone, free = setting.properties.monotone, feedback == "value"
+        return ModelSearch(region, monotone=monotone, drifts=drifts, free_queries=free, seed=setting.seed)
     ascent = _ascent(region, "dynamic" if drifts and region.can_project else "static")
-    if setting.feedback in ("gradient", "semi-bandit"):
-        return ascent
-    if setting.feedback == "exact-value":
-        return TwoPointGradients(ascent, seed=setting.seed + 1)
-    estimator = BanditGradients if setting.feedback == "bandit" else OnePointGradients
-    return estimator(ascent, baseline=True, seed=setting.seed + 1)
+    seed = setting.seed + 1  # so that its directions are not the safe learner's
+    if feedback == "exact-value":
+        return TwoPointGradients(ascent, seed=seed)
+    if feedback == "value":
+        return OnePointGradients(ascent, baseline=True, seed=seed)
+    return BanditGradients(ascent, baseline=True, seed=seed) if feedback == "bandit" else ascent

@@ -15,13 +15,13 @@ from drmax.online.draws import Uniforms
 # What a round's query is for.
 _HEURISTIC, _LESSON, _COMPARISON, _NOBODY = range(4)
 
-# For each feedback: that which the heuristic may have, that which the safe learner may have, and `exploration`.
+# For each feedback: what the heuristic's may be, what the safe learner's may be, and `exploration`.
 _FEEDBACKS: dict[Feedback, tuple[tuple[Feedback, ...], tuple[Feedback, ...], float]] = {
     "gradient": (("gradient", "semi-bandit"), ("gradient", "semi-bandit"), 0.1),
     "semi-bandit": (("semi-bandit",), ("gradient", "semi-bandit"), 0.4),
     "exact-value": (("exact-value", "value", "bandit"), ("exact-value", "value", "bandit"), 0.1),
     "value": (("value", "bandit"), ("value", "bandit"), 0.1),
-    "bandit": (("bandit",), ("value", "bandit"), 0.03),
+    "bandit": (("bandit",), ("value", "bandit"), 0.02),
 }
 PLAYED: tuple[Feedback, ...] = ("semi-bandit", "bandit")
 _DOUBT = 1.0  # how far below 0 the score may sink
@@ -92,6 +92,7 @@ class Guard(Learner):
         self.level: float | None = None  # the heuristic's recent values
         self.first_value: float | None = None
         self._schedule_check()
+        self.next_check += 1  # the first round is always the heuristic's, which may be the user's own plan
 
     def _require_fit(self) -> None:
         for role, learner, accepted in zip(

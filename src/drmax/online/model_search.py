@@ -1,0 +1,151 @@
+"""The default heuristic for noisy values: fit a model, and explore where it is unsure."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from drmax.arrays import Floats
+from drmax.domains.base import Domain
+from drmax.domains.region import Region
+from drmax.errors import InputError
+from drmax.kernels import kernel
+from drmax.online.alarm import Alarm
+from drmax.online.base import Learner, Proposal, region_of
+from drmax.online.draws import generator
+from drmax.online.regression import DenseRegression, DiagonalRegression
+from drmax.online.surrogate import Surrogate
+
+DENSE_LIMIT = 100
+_CLARITY = 15.0  # the first guess of d·τ/σ: noise of about 3% of the reward
+_PAID_BOLDNESS, _FREE_BOLDNESS = 0.6, 2.0  # the share of a posterior draw's error that is acted on
+_LEVEL_MEMORY = 60
+
+
+class _Memory(NamedTuple):
+    aging: float  # an observation's weight grows as this power of its round
+    patience: float  # the surprise beyond which the past is discounted
+
+
+_LONG_MEMORY, _SHORT_MEMORY = _Memory(0.5, 5.0), _Memory(1.0, 3.0)
+
+
+@kernel
+def _subtract_means(features: Floats, means: Floats, gain: float) -> None:
+    """Welford's step, scaled so that what remains of independent noise has its full variance."""
+    scale = math.sqrt(1 - gain)
+    for i in range(len(features)):
+        difference = features[i] - means[i]
+        means[i] += gain * difference
+        features[i] = scale * difference
+
+
+class ModelSearch(Learner):
+    """Thompson sampling on a model with one saturating curve for each coordinate. It has no guarantee.
+
+    Each round draws slopes from the posterior, and takes a Newton step with them from the model's best point.
+    Values are measured against their recent level, and the model is rebuilt when its errors show a switch.
+    A round costs O(d²) up to d = 100. Beyond, the weights are treated as independent and it costs O(d).
+
+    Args:
+        region: A domain or a region with a projection, and more than one point.
+        monotone: Whether more of a coordinate never lowers the reward.
+        drifts: Whether to forget quickly, for rewards that change little by little.
+        free_queries: Play the best point and only query the explored one: "value" feedback, not "bandit".
+    """
+
+    state_fields = (
+        *("fit", "alarm", "rng", "warm", "center", "weights", "step", "has_played"),
+        *("unit", "age", "next_fit", "mean_features", "mean_value"),
+    )
+
+    def __init__(
+        self,
+        region: Domain | Region,
+        *,
+        monotone: bool = False,
+        drifts: bool = False,
+        free_queries: bool = False,
+        seed: int = 0,
+    ) -> None:
+        self.region = region = region_of(region)
+        if not (region.can_project and region.hull_dim):
+            raise InputError("ModelSearch needs a set with a projection, and with more than one point")
+        self.feedback = "value" if free_queries else "bandit"
+        self._boldness = _FREE_BOLDNESS if free_queries else _PAID_BOLDNESS
+        self._memory = _SHORT_MEMORY if drifts else _LONG_MEMORY
+        self._model = Surrogate(region, monotone)
+        regression = DenseRegression if region.dim <= DENSE_LIMIT else DiagonalRegression
+        self.fit = regression(self._model.prior(), _CLARITY / region.dim)
+        self.alarm = Alarm()
+        self.rng = generator(seed, "model")
+        self.warm = region.new_warm()
+        self.center = self._model.start
+        self.has_played = False
+        self.unit = 0.0  # the first change in value, by which all are divided
+        self._restart()
+
+    def ask(self) -> Proposal:
+        query = center = self.center
+        if self.has_played:
+            error = self.fit.doubt(self.rng.standard_normal(len(self.weights)))
+            slopes = self._model.derivatives(center, self.weights + self._boldness * error)[0]
+            offset, reach, metric = self.step
+            query = self.region.project(offset + reach * slopes, self.warm, metric)
+        self.has_played = True
+        return center if self.feedback == "value" else query, query[None], query
+
+    def tell(self, ticket: Any, answers: Floats) -> None:
+        self.observe(ticket, answers[0])
+
+    def observe(self, z: Floats, answer: Floats | float) -> None:
+        self.age += 1
+        gain = 1 / min(self.age, _LEVEL_MEMORY)
+        features, change = self._model.features(z), float(answer) - self.mean_value
+        _subtract_means(features, self.mean_features, gain)
+        self.mean_value += gain * change
+        if self.age == 1:
+            return
+        self.unit = self.unit or abs(change)
+        value = math.sqrt(1 - gain) * change / (self.unit or 1.0)
+        residual = value - float(features.dot(self.fit.weights))
+        if self.alarm.rings(residual):
+            self._restart()
+            return
+        self.fit.add(features, value, residual)
+        if self.age >= self.next_fit and not self.alarm.suspicious:
+            self._refit()
+
+    def recommend(self) -> Floats:
+        return self.center
+
+    def start_at(self, z: Floats) -> None:
+        self.center, self.fit.prior = z.copy(), self._model.prior(best=z)
+        self._plan(moves=0)
+
+    def _restart(self) -> None:
+        self.fit.clear()
+        self.age, self.next_fit = 0, 2
+        self.mean_features, self.mean_value = np.zeros(len(self.fit.prior)), 0.0
+        self._plan(moves=4)
+
+    def _refit(self) -> None:
+        fit, (aging, patience) = self.fit, self._memory
+        keep = (1 - fit.fresh / self.age) ** aging
+        fit.discount(keep * patience / max(fit.refit(), patience))
+        self.next_fit = self.age + max(1, int(fit.count) // 6, min(self.region.dim, DENSE_LIMIT) // 12)
+        self._plan(moves=3)
+
+    def _plan(self, moves: int) -> None:
+        """Move towards the model's best point, and prepare the Newton step from there for any slopes."""
+        fit, typical = self.fit, self._model.typical
+        self.weights = fit.weights / fit.size if fit.size else fit.prior
+        for move in range(moves + 1):
+            slopes, curvature, stiffness, _ = self._model.derivatives(self.center, self.weights)
+            aim, metric = self.center + typical * slopes / stiffness, typical**2 / stiffness
+            if move < moves:
+                target = self.region.project(aim, self.warm, metric)
+                # Whole steps could swing back and forth, but the last is one, so as to land on the bounds.
+                self.center = target if move == moves - 1 else 0.3 * self.center + 0.7 * target
+        reach = typical / curvature
+        self.step = (aim - reach * slopes, reach, metric)
