@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -39,6 +41,15 @@ def test_an_exact_design_reaches_the_hadamard_bound():
     corners = np.array([(1, *np.where(bits, 1, -1)) for bits in np.ndindex(*[2] * 7)])
     result = drmax.maximize(DOptimalDesign(corners), Budget(128, 8, upper=None), integer=True)
     assert result.value == pytest.approx(8 * np.log(8))
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_exchanges_find_the_best_exact_design(rng, design):
+    f, domain = design(rng.normal(size=(8, 3))), Budget(8, 4, upper=2, exact=True)
+    plans = [np.bincount(runs, minlength=8) for runs in itertools.combinations_with_replacement(range(8), 4)]
+    found = list(itertools.islice(f.search(np.repeat([2.0, 0], [2, 6]), domain, rng, integer=True), 20))
+    assert all(map(domain.contains, found))
+    assert f.value(found[-1]) == pytest.approx(max(f.value(x) for x in plans if x.max() <= 2))
 
 
 @pytest.mark.parametrize("design", DESIGNS)

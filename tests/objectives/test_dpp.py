@@ -95,6 +95,13 @@ def test_selection_is_at_least_greedy(rng):
     assert result.value >= cholesky_greedy(features @ features.T, 15) - 1e-9
 
 
+def test_a_large_sparse_kernel_is_never_made_dense(rng):
+    diagonal, neighbours = rng.uniform(1, 3, 100_000), np.full(99_999, 0.4)
+    f = DPP(sparse.diags_array([diagonal, neighbours, neighbours], offsets=[0, 1, -1]))
+    result = drmax.maximize(f, Budget(100_000, 10), integer=True)
+    assert result.value == pytest.approx(np.log(np.sort(diagonal)[-10:]).sum())
+
+
 def test_entropy_sampling(data):
     f = DPP(io.loadmat(data / "entropy" / "data63.mat")["C"])
     result = drmax.maximize(f, Budget(63, 20, exact=True), integer=True)

@@ -74,6 +74,7 @@ class Sum(Objective):
         self.exact_at_whole_numbers = all(
             term.exact_at_whole_numbers or term.feedback.startswith("exact") for _, term in self.terms
         )
+        self.counts_from_zero = any(term.counts_from_zero for _, term in self.terms)
         self._parts = _merged(self.terms)
         self.cost = sum(part.cost for _, part in self._parts) if all(f.cost for _, f in self._parts) else 0.0
         self._box: tuple[Floats, Floats] | None = None
@@ -130,6 +131,9 @@ class Sum(Objective):
     def tracker(self, x: Floats) -> Tracker | None:
         found = [(factor, tracker) for factor, part in self._parts if (tracker := part.tracker(x))]
         return SummedTracker(found) if len(found) == len(self._parts) else None
+
+    def start(self, domain: Domain, rng: np.random.Generator) -> Floats | None:
+        return self._parts[0][1].start(domain, rng) if len(self._parts) == 1 else None
 
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool

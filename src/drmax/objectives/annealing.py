@@ -8,6 +8,7 @@ import numpy as np
 from drmax.arrays import Floats, Ints
 from drmax.domains.region import LinearRows
 from drmax.kernels import kernel
+from drmax.matrices import Rows
 from drmax.objectives.symmetric import Symmetric
 
 _FIRST_SWEEPS = 16
@@ -30,33 +31,20 @@ def anneal(
 ) -> Iterator[Floats]:
     """The best point so far of ever longer runs from the feasible point x, each cooled linearly to zero."""
     size = len(x)
-    lower, upper = (np.ceil(box[0] - 1e-9), np.floor(box[1] + 1e-9)) if integer else box
+    lower, upper = whole_bounds(*box) if integer else box
     limits, matrix = _limits(constraints, size)
-    stride = 1.0 if integer else np.inf
+    problem = (hessian.layout, hessian.diagonal, lower, upper, 1.0 if integer else np.inf, limits)
     x = x.copy()
     best, best_value = x.copy(), hessian.quadratic(x, linear)[0]
 
     def sweep(temperatures: Floats) -> float:
         thresholds = rng.standard_exponential(size + _SPARE_DRAWS)
-        # Swaps pair the coordinates that follow each other, so constraints call for a changing order.
+        # Swaps pair coordinates that are met close together, so constraints call for a changing order.
         order = np.arange(len(thresholds)) if matrix is None else rng.permutation(len(thresholds))
         offsets = rng.integers(_SPARE_DRAWS, size=(len(temperatures), 2))
         gradient = hessian.quadratic(x, linear)[1]
-        usage = np.empty(0) if matrix is None else matrix @ x
-        draws = (order % size, thresholds, offsets)
-        return _sweeps(
-            hessian.layout,
-            hessian.diagonal,
-            lower,
-            upper,
-            stride,
-            limits,
-            x,
-            gradient,
-            usage,
-            temperatures,
-            draws,
-        )
+        usage = np.empty(0) if matrix is None else np.asarray(matrix @ x)
+        return _sweeps(*problem, x, gradient, usage, temperatures, (order % size, thresholds, offsets))
 
     sweep_work = 8 * size + len(hessian.entries) // (64 if hessian.is_dense else 8)
     chunk = max(1, _CHUNK_WORK // sweep_work)
@@ -66,15 +54,20 @@ def anneal(
         length = min(_FIRST_SWEEPS << min(run if size < 200 else 2 * run, 30), longest)
         heat = typical_loss * (0.3 if run < 4 else rng.uniform(0.2, 0.6))
         schedule = np.concatenate([np.linspace(heat, heat / 8, length), np.zeros(4)])
-        for start in range(0, len(schedule), chunk):
-            sweep(schedule[start : start + chunk])
+        for temperatures in np.split(schedule, range(chunk, len(schedule), chunk)) if run else [schedule]:
+            sweep(temperatures)
             value = hessian.quadratic(x, linear)[0]
             if value > best_value:
                 best, best_value = x.copy(), value
             yield best
 
 
-def _limits(constraints: LinearRows | None, size: int) -> tuple[Limits, object]:
+def whole_bounds(lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+    """The least and the greatest whole numbers within the bounds."""
+    return np.ceil(lower - 1e-9), np.floor(upper + 1e-9)
+
+
+def _limits(constraints: LinearRows | None, size: int) -> tuple[Limits, "Rows | None"]:
     """The constraints by column, with room for rounding; and their matrix, if there are any."""
     if constraints is None or not constraints.matrix.shape[0]:
         nothing = np.empty(0)
@@ -135,7 +128,7 @@ def _sweeps(
                 gradient[k] += step * entries[start + k]
 
     def gain(i: int, step: float) -> float:
-        return step * (gradient[i] + 0.5 * diagonal[i] * step)
+        return float(step * (gradient[i] + 0.5 * diagonal[i] * step))
 
     def coupling(i: int, j: int) -> float:
         low, high = np.int64(starts[i]), np.int64(starts[i + 1])
@@ -151,7 +144,7 @@ def _sweeps(
         return max(lower[i] - x[i], -stride) if down else min(upper[i] - x[i], stride)
 
     constrained = len(usage) > 0
-    last_down = last_up = 0
+    partners = np.zeros(2, np.int64)
     loss, refused = 0.0, 0
     for sweep in range(len(temperatures)):
         loss, refused = 0.0, 0
@@ -172,10 +165,17 @@ def _sweeps(
                 move(i, step)
                 continue
             if constrained:
-                j = last_up if down else last_down
-                last_down, last_up = (i, last_up) if down else (last_down, i)
+                # A move that fails alone is tried with the best move the other way that was seen lately.
+                side, rival = np.int64(down), partners[np.int64(down)]
+                rival_step = step_of(rival, down)
+                if rival_step == 0 or change - threshold > gain(rival, rival_step):
+                    partners[side] = i
+                j = partners[1 - side]
                 other_step = step_of(j, not down)
-                if j == i or other_step == 0 or not fits(i, step, j, other_step):
+                if j == i or other_step == 0:
+                    continue
+                if not fits(i, step, j, other_step):
+                    partners[side] = i
                     continue
                 change = gain(i, step) + gain(j, other_step) + coupling(i, j) * step * other_step
                 if change >= threshold:

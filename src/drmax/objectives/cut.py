@@ -32,7 +32,7 @@ class Cut(Quadratic):
         weights = graph.adjacency
         self.names, self._notes = graph.names, graph.notes
         self._negative_weight = float(weights.data[weights.data < 0].sum())
-        self._assign(Symmetric.of_sum(weights, -1.0), weights @ np.ones(weights.shape[0]), 0.0)
+        self._assign(Symmetric.of_sum(weights, -1.0), np.asarray(weights @ np.ones(weights.shape[0])), 0.0)
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         known = super().properties(lower, upper)

@@ -29,7 +29,8 @@ def is_definite(matrix: Any) -> bool | None:
     A sparse matrix loses nodes of low degree by exact elimination until a small or dense core is left, so
     the work of each step is known before it is done. A dense one is overwritten.
     """
-    while sparse.issparse(matrix) and matrix.shape[0] > _SMALL and matrix.nnz < 0.03 * matrix.shape[0] ** 2:
+    is_sparse = not isinstance(matrix, np.ndarray)
+    while is_sparse and matrix.shape[0] > _SMALL and matrix.nnz < 0.03 * matrix.shape[0] ** 2:
         pivots = matrix.diagonal()
         if pivots.min() <= 0:
             return False
@@ -44,7 +45,7 @@ def is_definite(matrix: Any) -> bool | None:
         matrix = sparse.csr_array(rest[:, ~chosen] - coupling @ coupling.T)
     if matrix.shape[0] > MAX_FACTORED:
         return None
-    return has_cholesky(matrix.toarray() if sparse.issparse(matrix) else matrix)
+    return has_cholesky(matrix.toarray() if is_sparse else matrix)
 
 
 def _independent_nodes(matrix: Any, degrees: Any) -> Any:

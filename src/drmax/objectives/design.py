@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Self
 
@@ -10,20 +10,22 @@ import numpy as np
 
 from drmax.arrays import Floats, as_names, as_vector, require_within, row_names
 from drmax.domains.base import Domain
+from drmax.domains.budget import Budget
 from drmax.errors import InputError
 from drmax.kernels import kernel
 from drmax.matrices import as_dense
+from drmax.objectives.annealing import whole_bounds
 from drmax.objectives.base import Objective
 from drmax.objectives.definite import EPSILON, inverse_root, squares
+from drmax.objectives.design_moves import DesignTracker, exchange_runs
 from drmax.objectives.diminishing import corner_properties
 from drmax.objectives.tracker import Tracker
 from drmax.theory.properties import Properties
 
 _RIDGE = 1e-7  # relative to the information of one run at every candidate
-_FRESH_MOVES = 100
 
 
-class _Design(Objective):
+class Design(Objective):
     """A criterion of M = prior + Xᵀdiag(x)X, computed in a basis where M(1) = I so that units do not matter."""
 
     defined_on = (0.0, np.inf)
@@ -40,23 +42,23 @@ class _Design(Objective):
         lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
         values, vectors = np.linalg.eigh(gram / lengths / lengths[:, None])
         stretch = np.maximum(values, 1e-14) ** -0.5
-        self._basis = vectors * stretch / lengths[:, None]
+        self.basis = vectors * stretch / lengths[:, None]
         self._log_scale = 2 * float(np.log(lengths / stretch).sum())
-        self._rows, self._known = candidates @ self._basis, known @ self._basis
-        self._estimable = bool((squares(self._rows) + squares(self._known)).min() > 1e-12)
+        self.rows, self._known = candidates @ self.basis, known @ self.basis
+        self._estimable = bool((squares(self.rows) + squares(self._known)).min() > 1e-12)
         self.cost = 10_000 + self.dim * size**2 / 4  # matrix products run many times faster
 
     @abstractmethod
-    def _criterion(self, log_det: float, root: Floats) -> tuple[float, Floats]:
+    def criterion(self, log_det: float, root: Floats) -> tuple[float, Floats]:
         """The value, and the matrix R for which the slope of candidate u is ‖Ru‖². `root` has rootᵀroot = M⁻¹."""
 
     @abstractmethod
-    def _gains(self, step: int, factors: Floats, slopes: Floats) -> Floats:
+    def gains(self, step: int, factors: Floats, slopes: Floats) -> Floats:
         """Each change in value, given the factor by which it multiplies det M."""
 
-    def _factored(self, x: Floats) -> tuple[bool, float, Floats]:
+    def factored(self, x: Floats) -> tuple[bool, float, Floats]:
         """Whether M is regular, then `inverse_root` of M; or else of M with a small ridge."""
-        weighted = _weighted_rows(self._rows, x, self._known)
+        weighted = _weighted_rows(self.rows, x, self._known)
         found = inverse_root(weighted.T @ weighted) if self._estimable else None
         # A direction in which the rows hold nothing but rounding error has a huge variance.
         if found is not None and max(variances := found.inverse_diagonal.tolist()) < 1e24 * min(variances):
@@ -68,27 +70,35 @@ class _Design(Objective):
         return False, found.log_det, found.root
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        regular, log_det, root = self._factored(x)
-        value, measure = self._criterion(log_det, root)
-        return value if regular else -math.inf, squares(measure @ self._rows.T)
+        regular, log_det, root = self.factored(x)
+        value, measure = self.criterion(log_det, root)
+        return value if regular else -math.inf, squares(measure @ self.rows.T)
 
     def evaluate_value(self, x: Floats) -> float:
-        regular, log_det, root = self._factored(x)
-        return self._criterion(log_det, root)[0] if regular else -math.inf
+        regular, log_det, root = self.factored(x)
+        return self.criterion(log_det, root)[0] if regular else -math.inf
 
     def tracker(self, x: Floats) -> Tracker:
-        return _DesignTracker(self, x)
+        return DesignTracker(self, x)
+
+    def search(
+        self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
+    ) -> Iterator[Floats]:
+        """Exchanges keep the number of runs, so they need a budget that counts runs."""
+        if not integer or not isinstance(domain, Budget) or domain.costs is None or np.ptp(domain.costs):
+            return iter(())
+        return exchange_runs(self, x, *whole_bounds(domain.lower, domain.upper), rng)
 
     def prepared(self, domain: Domain, rng: np.random.Generator) -> Self:
         if self.evaluate_value(domain.upper) == -math.inf:
             raise InputError(
-                f"no design can estimate all {len(self._basis)} parameters, as the columns of X are linearly "
+                f"no design can estimate all {len(self.basis)} parameters, as the columns of X are linearly "
                 "dependent on the candidates allowed; drop a column or give a prior"
             )
         return self
 
 
-class DOptimalDesign(_Design):
+class DOptimalDesign(Design):
     """f(x) = log det M, with M = prior + Xᵀdiag(x)X. It is monotone, concave and DR-submodular.
 
     Args:
@@ -97,76 +107,32 @@ class DOptimalDesign(_Design):
         names: The candidates' names; by default the labels of the rows of X.
     """
 
-    def _criterion(self, log_det: float, root: Floats) -> tuple[float, Floats]:
+    def criterion(self, log_det: float, root: Floats) -> tuple[float, Floats]:
         return log_det + self._log_scale, root
 
-    def _gains(self, step: int, factors: Floats, slopes: Floats) -> Floats:
+    def gains(self, step: int, factors: Floats, slopes: Floats) -> Floats:
         return np.log(factors)
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return replace(corner_properties(self, lower, upper), monotone=True, concave=True)
 
 
-class AOptimalDesign(_Design):
+class AOptimalDesign(Design):
     """f(x) = −trace M⁻¹, with M = prior + Xᵀdiag(x)X. It is monotone and concave, but not DR-submodular.
 
     The arguments are those of `DOptimalDesign`.
     """
 
-    def _criterion(self, log_det: float, root: Floats) -> tuple[float, Floats]:
-        spread = self._basis @ root.T
+    def criterion(self, log_det: float, root: Floats) -> tuple[float, Floats]:
+        spread = self.basis @ root.T
         return -float(np.vdot(spread, spread)), spread @ root
 
-    def _gains(self, step: int, factors: Floats, slopes: Floats) -> Floats:
+    def gains(self, step: int, factors: Floats, slopes: Floats) -> Floats:
         return step * slopes / factors
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         floor = self.evaluate_value(lower)
         return Properties(monotone=True, concave=True, floor=floor, bounded_gradients=floor > -math.inf)
-
-
-class _DesignTracker(Tracker):
-    """Sherman–Morrison updates of M⁻¹. Where M is singular, the gains are those of M with a small ridge."""
-
-    def __init__(self, design: _Design, x: Floats) -> None:
-        self._design = design
-        self.x = x.copy()
-        self._refresh()
-
-    def _refresh(self) -> None:
-        design = self._design
-        regular, log_det, root = design._factored(self.x)
-        value, measure = design._criterion(log_det, root)
-        self.value = value if regular else -math.inf
-        self._inverse = root.T @ root
-        self._leverages = squares(root @ design._rows.T)
-        self._slopes = self._leverages if measure is root else squares(measure @ design._rows.T)
-        self._moves_left = _FRESH_MOVES if regular else 0
-
-    def gains(self, step: int) -> Floats:
-        factors = 1 + step * self._leverages
-        singular = factors < 1e4 * EPSILON * len(self._inverse)
-        gains = self._design._gains(step, np.where(singular, 1, factors), self._slopes)
-        gains[singular] = -np.inf
-        return gains
-
-    def move(self, index: int, step: int) -> None:
-        self.x[index] += step
-        factor = 1 + step * self._leverages[index]
-        if not (self._moves_left and 1e-3 < factor < 1e3):
-            self._refresh()
-            return
-        design = self._design
-        self._moves_left -= 1
-        self.value += float(design._gains(step, factor, self._slopes[index]))
-        direction = self._inverse @ design._rows[index]
-        overlaps, weight = design._rows @ direction, step / factor
-        if self._slopes is not self._leverages:
-            spread = design._basis @ direction
-            cross = design._rows @ (self._inverse @ (spread @ design._basis))
-            self._slopes += weight * overlaps * (weight * overlaps * (spread @ spread) - 2 * cross)
-        self._leverages -= weight * overlaps**2
-        self._inverse -= np.outer(weight * direction, direction)
 
 
 def _prior_rows(prior: Any, size: int) -> Floats:

@@ -12,9 +12,10 @@ from drmax.arrays import Floats, Names, as_names, row_names
 from drmax.domains.base import Domain
 from drmax.matrices import as_dense
 from drmax.objectives.base import Objective
+from drmax.objectives.definite import MAX_FACTORED
 from drmax.objectives.diminishing import corner_properties
 from drmax.objectives.dpp_kernels import FeatureKernel, Kernel, MatrixKernel
-from drmax.objectives.dpp_majorants import Hadamard
+from drmax.objectives.dpp_majorants import Hadamard, LowRank
 from drmax.objectives.dpp_tracker import CholeskyTracker
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.quadratic import square_labels
@@ -65,12 +66,18 @@ class DPP(Objective):
         return self._kernel.softmax(np.ones(self.dim))
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
-        if np.count_nonzero(upper == 1) > self._kernel.rank:
+        kernel = self._kernel
+        is_singular = np.count_nonzero(upper == 1) > kernel.rank
+        # An item that loses by itself rules out every ratio, so the costly top corner need not be visited.
+        can_lose = not lower.any() and (kernel.diagonal[upper > 0] < 1).any() and kernel.rank > 100
+        if is_singular or can_lose or min(np.count_nonzero(upper), kernel.rank) > MAX_FACTORED:
             return Properties(dr_submodular=True, bounded_gradients=False)
         return corner_properties(self, lower, upper)
 
     def majorant(self, lower: Floats, upper: Floats) -> Majorant:
-        return Hadamard(self._kernel, whole=False)
+        kernel = self._kernel
+        is_crowded = kernel.rank < self.dim and kernel.diagonal.mean() > 3
+        return LowRank(kernel) if is_crowded else Hadamard(kernel, whole=False)
 
     def whole_number_majorant(self, domain: Domain) -> Majorant:
         return Hadamard(self._kernel, whole=True)

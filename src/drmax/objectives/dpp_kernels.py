@@ -73,8 +73,8 @@ class MatrixKernel(Kernel):
 
     def rows(self, items: Ints) -> Floats:
         require_dense_fits(len(items), self.rank, "this DPP")
-        rows: Floats = self._matrix[items].toarray() if sparse.issparse(self._matrix) else self._matrix[items]
-        return rows
+        rows = self._matrix[items]
+        return np.asarray(rows if isinstance(rows, np.ndarray) else rows.toarray())
 
     def softmax(self, x: Floats) -> Evaluation | None:
         (support,) = x.nonzero()

@@ -27,7 +27,24 @@ class Hadamard(Majorant):
     def sharpened(self, x: Floats) -> Majorant | None:
         if self._whole and self._kernel.rank <= _MAX_SPECTRUM:
             return Factorization(self._kernel)
+        if not self._whole and self._kernel.rank < len(x):
+            return LowRank(self._kernel)
         return Linx.balanced(self._kernel, x, whole=self._whole)
+
+
+class LowRank(Majorant):
+    """A set S is drawn with probability at most Π_{i∈S} x_i, so f(x) ≤ log det(I + Φᵀdiag(x)Φ) for L = ΦΦᵀ."""
+
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        values, directions = self._kernel.spectrum(x)
+        slope = self._kernel.diagonal + self._kernel.ridge - (1 / (1 + values)) @ np.square(directions)
+        return float(np.log1p(values).sum()), slope
+
+    def sharpened(self, x: Floats) -> Majorant | None:
+        return Linx.balanced(self._kernel, x, whole=False)
 
 
 class Factorization(Majorant):

@@ -34,6 +34,7 @@ class _Reordered(Objective):
         self.dim, self.defined_on = inner.dim, inner.defined_on
         self.feedback, self.cost = inner.feedback, inner.cost
         self.exact_at_whole_numbers = inner.exact_at_whole_numbers
+        self.counts_from_zero = inner.counts_from_zero
 
     def _box(self, domain: Domain) -> Domain:
         return Box(self.dim, domain.lower[self._in], domain.upper[self._in])
@@ -68,6 +69,10 @@ class _Reordered(Objective):
     def tracker(self, x: Floats) -> Tracker | None:
         inner = self._inner.tracker(x[self._in])
         return inner and _ReorderedTracker(inner, self._out)
+
+    def start(self, domain: Domain, rng: np.random.Generator) -> Floats | None:
+        inner = self._inner.start(self._box(domain), rng) if isinstance(domain, Box) else None
+        return None if inner is None else inner[self._out]
 
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool

@@ -8,9 +8,10 @@ import numpy as np
 
 from drmax.arrays import Floats, Names, as_names, as_number, as_vector, column_names, labels_of, row_names
 from drmax.domains.base import Domain
+from drmax.domains.box import Box
 from drmax.errors import InputError
 from drmax.kernels import kernel
-from drmax.objectives.annealing import anneal
+from drmax.objectives.annealing import anneal, whole_bounds
 from drmax.objectives.base import Objective
 from drmax.objectives.definite import EPSILON, is_definite
 from drmax.objectives.majorant import Majorant
@@ -83,7 +84,7 @@ class Quadratic(Objective):
 
     def whole_number_majorant(self, domain: Domain) -> Majorant | None:
         """Where a coordinate has two values, a concave square may give way to its chord."""
-        lower, upper = np.ceil(domain.lower - 1e-9), np.floor(domain.upper + 1e-9)
+        lower, upper = whole_bounds(domain.lower, domain.upper)
         bend = np.where(upper - lower <= 1, np.maximum(-self.hessian.diagonal, 0), 0)
         if not bend.any():
             return None
@@ -95,6 +96,14 @@ class Quadratic(Objective):
 
     def tracker(self, x: Floats) -> Tracker:
         return _QuadraticTracker(self, x)
+
+    def start(self, domain: Domain, rng: np.random.Generator) -> Floats | None:
+        """On a box, one short run of annealing ends higher than an ascent does, and sooner."""
+        return (
+            next(self.search(domain.lower, domain, rng, integer=False), None)
+            if isinstance(domain, Box)
+            else None
+        )
 
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool

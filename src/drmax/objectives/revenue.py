@@ -9,7 +9,7 @@ from drmax.arrays import Floats, as_vector
 from drmax.domains.base import Domain
 from drmax.domains.box import Box
 from drmax.errors import InputError
-from drmax.objectives.annealing import anneal
+from drmax.objectives.annealing import anneal, whole_bounds
 from drmax.objectives.base import Assessment, Objective
 from drmax.objectives.cut import Cut
 from drmax.objectives.majorant import Majorant
@@ -74,15 +74,16 @@ class Revenue(Objective):
     def tracker(self, x: Floats) -> Tracker:
         return _RevenueTracker(self, x)
 
+    def start(self, domain: Domain, rng: np.random.Generator) -> Floats | None:
+        return next(self.search(domain.lower, domain, rng, integer=False), None)
+
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:
         """On a box f is best at a corner, which is a cut."""
         if not isinstance(domain, Box):
             return
-        lower, upper = (
-            (np.ceil(domain.lower), np.floor(domain.upper)) if integer else (domain.lower, domain.upper)
-        )
+        lower, upper = whole_bounds(domain.lower, domain.upper) if integer else (domain.lower, domain.upper)
         least, most = self._chances(lower), self._chances(upper)
         cut = self._cut
         for chances in anneal(
@@ -134,7 +135,8 @@ class _RevenueTracker(Tracker):
         self.value, self._slope = revenue._cut.evaluate(revenue._chances(x))
 
     def gains(self, step: int) -> Floats:
-        return self._slope * self._misses * self._rise[step]
+        gains: Floats = self._slope * self._misses * self._rise[step]
+        return gains
 
     def move(self, index: int, step: int) -> None:
         self.x[index] += step

@@ -12,7 +12,7 @@ _RANK = 16
 _MOMENTUM = 0.7
 _FIRST_SWEEPS = 20
 _STAGES = 8
-_STAGE_WORK = 4e7  # entries read by the sweeps of one stage
+_STAGE_WORK = 1e7  # entries read by the sweeps of one stage
 _SAFETY = 1e-10  # far above the rounding error of the factorization
 
 
@@ -43,14 +43,15 @@ class ShiftedQuadratic(Majorant):
         self._vectors: Floats | None = None
         self._margin = 0.01
 
-    def _per_square(self, amounts: Floats, power: int = 2) -> Floats:
+    def _per_radius(self, amounts: Floats, power: int) -> Floats:
         """amounts / radius^power, and 0 for fixed coordinates."""
-        return amounts / np.where(self._radius > 0, self._radius**power, np.inf)
+        quotients: Floats = amounts / np.where(self._radius > 0, self._radius**power, np.inf)
+        return quotients
 
     def _gershgorin_shifts(self) -> Floats:
         negative, positive = self._hessian.signed_sums(self._radius)
         diagonal = np.minimum(self._hessian.diagonal, 0)
-        return np.maximum(self._per_square(positive - negative, 1) + 2 * diagonal, 0)
+        return np.maximum(self._per_radius(positive - negative, 1) + 2 * diagonal, 0)
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         value, gradient = self._hessian.quadratic(x, self._shifted_linear)
@@ -78,7 +79,7 @@ class ShiftedQuadratic(Majorant):
         confirmed = _confirmed(unit, multipliers, self._margin)
         if confirmed is None:
             return None
-        shifts = self._per_square(confirmed[0])
+        shifts = self._per_radius(confirmed[0], 2)
         sharper = ShiftedQuadratic(
             self._hessian, self._linear, self._constant, self._lower, self._upper, shifts
         )

@@ -47,7 +47,7 @@ class Symmetric:
     @classmethod
     def of_sum(cls, matrix: Any, factor: float) -> Self:
         """factor · (M + Mᵀ) of a checked matrix M. A tiny or nearly full one is kept dense."""
-        if sparse.issparse(matrix):
+        if not isinstance(matrix, np.ndarray):
             size = matrix.shape[0]
             if size > _TINY and matrix.nnz < size**2 / 4:
                 return cls(factor * (matrix + matrix.T))
