@@ -4,8 +4,11 @@ import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal, Protocol
 
+import numpy as np
+
 from drmax.arrays import Floats, as_floats, as_number
 from drmax.errors import InputError
+from drmax.kernels import kernel
 
 
 class ConvexSet(Protocol):
@@ -76,6 +79,14 @@ def boosted_scale(u: float, gamma: float = 1.0) -> float:
     return math.log1p(u * math.expm1(gamma)) / gamma
 
 
+@kernel
+def _between(start: Floats, end: Floats, share: float) -> Floats:
+    point = np.empty(start.size)
+    for i in range(start.size):
+        point[i] = start[i] + share * (end[i] - start[i])
+    return point
+
+
 class PlainGradient(Linearization):
     """L1, for monotone f on any set: g = ∇f(x), α = γ²/(1+cγ²), β = γ/(1+cγ²), where c is the curvature.
 
@@ -144,14 +155,14 @@ class AnchoredGradient(Linearization):
         return None if inside else "a set that contains its anchor"
 
     def action(self, x: Floats) -> Floats:
-        return (x + self.anchor) / 2
+        return _between(self.anchor, x, 0.5)
 
     def preimage(self, action: Floats) -> Floats:
         return (2 * action - self.anchor).clip(0, 1)
 
     def queries(self, x: Floats, u: float) -> tuple[Floats, None]:
         half_z = 1 - 1 / math.sqrt(1 + 3 * u)
-        return (self.anchor + half_z * (x - self.anchor))[None], None
+        return _between(self.anchor, x, half_z)[None], None
 
 
 L1, L2, L3 = PlainGradient, BoostedGradient, AnchoredGradient
