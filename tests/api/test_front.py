@@ -145,6 +145,14 @@ def test_threads_lose_no_round():
     assert (learner.recommend() == 0.5).all()
 
 
+def test_past_observations_come_before_the_first_round():
+    learner = ascent()
+    assert learner.observe([([0.2, 0.2, 0.2], [1, 2, 3])]) == 1
+    learner.ask()
+    with pytest.raises(InputError, match="before the first round"):
+        learner.observe([([0.2, 0.2, 0.2], [1, 2, 3])])
+
+
 def test_a_copy_goes_its_own_way():
     learner = Composition("auto", "bandit", "monotone-origin").learner()
     play(learner, 5)

@@ -166,14 +166,14 @@ def test_without_history_memory_stays_flat_on_ever_new_objectives():
     blocks = []
 
     def fresh():
-        for t in range(5001):
-            if t in (2000, 5000):
+        for t in range(3001):
+            if t in (1500, 3000):
                 gc.collect()
                 blocks.append(sys.getallocatedblocks())
             yield Linear([1, 2, t])
 
-    trace = drmax.simulate(ascent(), fresh(), 5001, history=False)
-    assert blocks[1] - blocks[0] < 1000
+    trace = drmax.simulate(ascent(), fresh(), 3001, history=False)
+    assert blocks[1] - blocks[0] < 500
     with pytest.raises(InputError, match="1,024 distinct"):
         trace.regret()
 

@@ -9,7 +9,6 @@ from typing import Any, get_args
 import numpy as np
 
 from drmax.api.answers import LARGEST_SQUARE, past_observations, reader_for, refusal, scan, starting_point
-from drmax.api.plain import to_json
 from drmax.arrays import Floats, as_count
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
@@ -72,17 +71,9 @@ class OnlineLearner:
         domain: The set to choose from.
         composition: A `drmax.online.Learner` that has not played yet, for this object's use alone.
         current: The plan to start from, as far as the guarantee allows. It is first moved into the set.
-        history: Past `(plan, observation)` pairs to learn from, oldest first.
     """
 
-    def __init__(
-        self,
-        domain: Domain,
-        composition: Learner,
-        *,
-        current: Any = None,
-        history: Iterable[tuple[Any, Any]] | None = None,
-    ) -> None:
+    def __init__(self, domain: Domain, composition: Any, *, current: Any = None) -> None:
         require_domain(domain)
         composition = as_learner(composition)
         if composition.feedback not in get_args(Feedback):
@@ -108,8 +99,16 @@ class OnlineLearner:
         )  # id, queries, fingerprint
         if current is not None:
             composition.start_at(starting_point(domain, current))
-        if history is not None:
-            _teach(composition, past_observations(domain, self.feedback, history))
+
+    def observe(self, history: Iterable[tuple[Any, Any]]) -> int:
+        """Before the first round, learn from past `(plan, observation)` pairs. Returns their number."""
+        past = past_observations(self.domain, self.feedback, history)
+        with self._lock:
+            if self._asked:
+                raise InputError("past observations must come before the first round")
+            for z, answer in past:
+                self.composition.observe(z, answer)
+        return len(past)
 
     def ask(self) -> Round:
         """Open a round. Earlier rounds may still be open."""
@@ -236,21 +235,13 @@ class OnlineLearner:
             raise InputError(f"round {id} was already told, with other observations")
 
 
-def _teach(composition: Learner, past: list[tuple[Floats, Any]]) -> None:
-    before = to_json(state_of(composition))
-    for z, answer in past:
-        composition.observe(z, answer)
-    if past and to_json(state_of(composition)) == before:
-        raise InputError(
-            f"{composition!r} cannot learn from this history; give the best past plan as current"
-        )
-
-
 def _plain_ascent(composition: Learner) -> ProjectedAscent | None:
     """The OGA that a composition amounts to, if any: L1 passes everything through unchanged."""
     if type(composition) is Linearized and type(composition.linearization) is PlainGradient:
         composition = composition.inner
-    return composition if type(composition) is ProjectedAscent and hasattr(composition, "ascend") else None
+    if isinstance(composition, ProjectedAscent) and type(composition).tell is ProjectedAscent.tell:
+        return composition
+    return None
 
 
 def require_domain(domain: object) -> None:

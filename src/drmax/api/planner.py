@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from drmax.api.front import OnlineLearner, require_domain
+from drmax.api.plain import to_json
 from drmax.arrays import as_count, as_number
 from drmax.domains.base import Domain
 from drmax.domains.region import Region
@@ -95,12 +96,17 @@ def learner(
         mu=as_number(mu, "mu", least=0) * float(widths.min()) ** 2,
         theta=None if theta is None else as_number(theta, "theta", least=0, most=1),
     )
-    return build(domain, method, setting, current=current, history=history)
+    front = build(domain, method, setting, current)
+    if history is not None:
+        untaught = to_json(front.state())
+        if front.observe(history) and to_json(front.state()) == untaught:
+            raise InputError(
+                f"{front.composition!r} cannot learn from this history; give the best past plan as current"
+            )
+    return front
 
 
-def build(
-    domain: Domain, method: str, setting: Setting, *, current: Any = None, history: Any = None
-) -> OnlineLearner:
+def build(domain: Domain, method: str, setting: Setting, current: Any = None) -> OnlineLearner:
     """The learner of a checked setting. Rewards outside the theory get its nearest one, and no guarantee."""
     known = setting.properties
     gamma = known.gamma if known.monotone else 1.0
@@ -108,7 +114,7 @@ def build(
         known, up_concave=True, gamma=gamma, floor=max(known.floor, 0.0), bounded_gradients=True
     )
     composition = _recipe(method)(domain.region, replace(setting, properties=assumed))
-    front = OnlineLearner(domain, composition, current=current, history=history)
+    front = OnlineLearner(domain, composition, current=current)
     front.recipe = (method, setting)
     if assumed != known:
         front.guarantee = None

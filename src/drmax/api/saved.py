@@ -48,7 +48,7 @@ def load(path: Location, *, domain: Domain | None = None, composition: Any = Non
         raise InputError(f"cannot read {file}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
         raise InputError(f"{file}: its content is not that of a learner ({error!r})") from error
 
 

@@ -70,7 +70,7 @@ def start(
             queries=queries,
             seed=seed,
             current=stated.current,
-            history=history and _read_history(history, stated.names, feedback),
+            history=_read_history(history, stated.names, feedback) if history else None,
             **known,
         )
         save(learner, state, overwrite=False)
