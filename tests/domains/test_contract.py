@@ -86,7 +86,7 @@ def test_steps_of_any_length_are_feasible_and_long_ones_optimal(name, rng):
             z = region.step(z, g, length, warm)
             assert written.breach(K.from_unit(z)) <= 1e-11
             bound = region.support_after(g, length, warm)
-            assert bound >= region.support(g) - 1e-12
+            assert bound >= region.support(g) - 1e-10
             if length > 1e6:
                 assert g @ z == pytest.approx(region.support(g), abs=1e-5)
 

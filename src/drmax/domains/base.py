@@ -75,8 +75,10 @@ class Domain(ABC):
     def _own_vector(
         self, values: Any, what: str, default: float | None, allow_infinite: bool = False
     ) -> Floats:
-        if type(values) in (int, float) and abs(values) < 1e300:
-            return np.full(self.dim, float(values))
+        if type(values) in (int, float) and (abs(values) < 1e300 or (allow_infinite and values == np.inf)):
+            filled = np.empty(self.dim)  # several times faster than np.full, which small solves notice
+            filled.fill(values)
+            return filled
         return as_vector(
             values, self.dim, what, names=self.names, default=default, allow_infinite=allow_infinite
         ).copy()
@@ -158,10 +160,12 @@ class Domain(ABC):
 
     def violations(self, x: Floats, tolerance: float = 1e-9, most: int | None = None) -> list[str]:
         """The limits that x breaks, in words; the first `most` of them if that is given."""
-        slack = tolerance * np.maximum(np.abs(x), self._sizes)
+        beyond = np.maximum(self.lower - x, x - self.upper)
+        if beyond.max() <= 0:
+            return self._broken_constraints(x, tolerance, most)
         found = [
             _breach(self.name_of(i), x[i], self.lower[i], self.upper[i])
-            for i in np.flatnonzero((x < self.lower - slack) | (x > self.upper + slack))[:most]
+            for i in np.flatnonzero(beyond > tolerance * np.maximum(np.abs(x), self._sizes))[:most]
         ]
         return (found + self._broken_constraints(x, tolerance, most))[:most]
 

@@ -61,6 +61,11 @@ class Budget(Spending):
     def _arguments(self) -> dict[str, Any]:
         return {"dim": self.dim, "total": self.total, "costs": self.costs, "exact": self.exact}
 
+    def _broken_constraints(self, x: Floats, tolerance: float, most: int | None) -> list[str]:
+        excess = self.costs @ x - self.total
+        surely_met = (abs(excess) if self.exact else excess) <= tolerance * abs(self.total)
+        return [] if surely_met else super()._broken_constraints(x, tolerance, most)
+
     def prices(self, g: Floats) -> Floats:
         price = fill(g, self.costs, self._room, self.exact, self.caps - self.lower)
         return np.array([price if price > -np.inf else 0.0])

@@ -17,6 +17,7 @@ from drmax.kernels import kernel
 # Compressed rows or columns: starts, positions, values. A line that is stored in full skips its positions.
 Lines: TypeAlias = tuple[Ints, NDArray[np.uint32], Floats]
 
+_MOST_STEPS = 600
 _MOST_FACTORED = 250  # with more sparse rows in play, conjugate gradients beat a factorization
 
 
@@ -326,12 +327,13 @@ def project_by_multipliers(
     columns: Lines,
     limits: Floats,
     multipliers: Floats,
-    most_steps: int,
+    near: float,
     z: Floats,
 ) -> bool:
     """Write the projection to z and its multipliers over the given ones. Return whether it converged.
 
-    `limits` holds the lower limits, upper limits and tolerances of the rows, which have length 1.
+    `limits` holds the lower limits, upper limits and tolerances of the rows, which have length 1. If y is
+    farther than `near`, only a few steps are tried, in case the warm start is good.
     """
     dim, count = len(y), len(multipliers)
     moved, push, root = np.empty(dim), np.empty(dim), np.empty(dim)
@@ -354,7 +356,7 @@ def project_by_multipliers(
         multipliers[k] *= length
 
     caution = 0.3
-    for _ in range(most_steps):
+    for _ in range(_MOST_STEPS if far <= near else 6 if far <= 1e6 * near else 0):
         # Updating `moved`, not recomputing it, keeps z feasible to rounding error however large y is.
         for i in range(dim):
             moved[i] -= length * scale[i] * push[i]

@@ -265,7 +265,7 @@ def _threshold(ratios: Floats, masses: Floats, size: int, capacity: float) -> tu
         kept = 0
         for i in range(size):
             ratio = ratios[i]
-            ratios[kept], masses[kept] = ratio, masses[i]
+            ratios[np.uint64(kept)], masses[np.uint64(kept)] = ratio, masses[i]
             kept += sign * ratio > sign * pivot
         size = kept
     return threshold, capacity if threshold > -np.inf else np.inf
@@ -277,18 +277,18 @@ def fill(g: Floats, weights: Floats, capacity: float, exact: bool, z: Floats) ->
     ratios, masses = np.empty(len(g)), np.empty(len(g))
     size = 0
     for i in range(len(g)):
-        ratios[size], masses[size] = g[i] / weights[i], weights[i] * z[i]
+        ratios[np.uint64(size)], masses[np.uint64(size)] = g[i] / weights[i], weights[i] * z[i]
         size += (weights[i] > 0) & (exact | (g[i] > 0))
     threshold, room = _threshold(ratios, masses, size, capacity)
     if not exact and threshold <= 0:
         threshold = room = 0.0
     for i in range(len(g)):
-        ratio = g[i] / weights[i]
-        if weights[i] > 0 and ratio == threshold:
+        ratios[i] = g[i] / weights[i]
+        z[i] = z[i] if (ratios[i] >= threshold if weights[i] > 0 else g[i] > 0) else 0.0
+    for i in range(len(g)):
+        if ratios[i] == threshold and weights[i] > 0:
             z[i] = min(z[i], room / weights[i])
             room = max(room - z[i] * weights[i], 0.0)
-        else:
-            z[i] = z[i] if ratio > (threshold if weights[i] > 0 else 0.0) else 0.0
     return threshold
 
 

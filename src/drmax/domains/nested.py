@@ -199,7 +199,7 @@ class NestedRegion(Region):
         weights, group, limits, capacity, _ = self.budgets
         room = np.minimum(limits, capacity)[group]
         most = np.divide(room, weights, out=np.ones(self.dim), where=weights > room)
-        return bound_diameter(self, np.where(self._hull.moving > 0, 0.0, most), most)
+        return bound_diameter(self.support, np.where(self._hull.moving > 0, 0.0, most), most)
 
     @property
     def contains_origin(self) -> bool:

@@ -249,7 +249,7 @@ class OracleRegion(Region):
 
     @cached_property
     def diameter(self) -> float:
-        return bound_diameter(self, np.zeros(self.dim), np.ones(self.dim))
+        return bound_diameter(self.support, np.zeros(self.dim), np.ones(self.dim))
 
     @cached_property
     def contains_origin(self) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from drmax.arrays import Floats
 from drmax.domains import polytope_geometry as geometry
 from drmax.domains.dual_newton import Lines, as_lines, combination, full_lines, project_by_multipliers
-from drmax.domains.program import LinearProgram, bound_from_multipliers
+from drmax.domains.program import LinearProgram
 from drmax.domains.region import (
     SEPARATION_TOLERANCE,
     Ball,
@@ -22,7 +22,6 @@ from drmax.domains.rows import rescaled, row_sizes
 
 _NEAR = 300.0  # Newton's method goes straight for a point within this distance
 _FARTHEST = 1e13  # beyond it, rounding hides the cube
-_MOST_STEPS = 300
 
 
 class PolytopeRegion(Region):
@@ -75,35 +74,33 @@ class PolytopeRegion(Region):
         warm = self.new_warm() if warm is None else warm
         scale = self._ones if scale is None else scale
         z = np.empty(self.dim)
-        far = np.abs(y).max(initial=0.0)
-        if far > _FARTHEST:
-            finite = np.abs(y[np.isfinite(y)]).max(initial=_FARTHEST / 10)
-            y, far = np.clip(y * (_FARTHEST / 10 / finite), -_FARTHEST, _FARTHEST), _FARTHEST
-        if project_by_multipliers(y, scale, *self._system, warm, _MOST_STEPS if far <= _NEAR else 8, z):
+        if project_by_multipliers(y, scale, *self._system, warm, _NEAR, z):
             return z
-        return self._project_in_stages(y, far, scale, warm)
+        return self._project_in_stages(y, scale, warm)
 
-    def _project_in_stages(self, y: Floats, far: float, scale: Floats, warm: Floats) -> Floats:
+    def _project_in_stages(self, y: Floats, scale: Floats, warm: Floats) -> Floats:
         """Project t·y for t rising to 1. The multipliers are piecewise linear in t, so they extrapolate well."""
         rows, columns, limits = self._system
+        finite = np.abs(y[np.isfinite(y)]).max(initial=_FARTHEST / 10)
+        y = np.clip(y * (_FARTHEST / 10 / finite), -_FARTHEST, _FARTHEST)
         rough = limits * [[1.0], [1.0], [1e9]]
         z, earlier, before = np.empty(self.dim), self.new_warm(), 0.0
         warm[:] = 0.0
-        t = 10 / max(far, 100.0)
+        t = 10 / np.abs(y).max(initial=100.0)
         while t < 1:
-            project_by_multipliers(t * y, scale, rows, columns, rough, warm, _MOST_STEPS, z)
+            project_by_multipliers(t * y, scale, rows, columns, rough, warm, np.inf, z)
             after = min(1.0, 6 * t)
             guess = warm + (warm - earlier) * (after - t) / (t - before)
             earlier, before, t = warm.copy(), t, after
             warm[:] = np.where(guess * warm > 0, guess, 0.0)
-        if project_by_multipliers(y, scale, rows, columns, limits, warm, 3 * _MOST_STEPS, z):
+        if project_by_multipliers(y, scale, rows, columns, limits, warm, np.inf, z):
             return z
         return self._made_feasible(z)
 
     def _made_feasible(self, near: Floats) -> Floats:
         """A point of the set close to one that is almost in it."""
         z = np.empty(self.dim)
-        if project_by_multipliers(near, self._ones, *self._system, self.new_warm(), 3 * _MOST_STEPS, z):
+        if project_by_multipliers(near, self._ones, *self._system, self.new_warm(), np.inf, z):
             return z
         while not self.contains(z, 1e-10):
             z = (z + self.point) / 2
@@ -115,7 +112,7 @@ class PolytopeRegion(Region):
         return self._made_feasible(self._program.solve(finite_slopes(g, self.reach)).x)
 
     def support(self, g: Floats) -> float:
-        if not self.reach.any():
+        if not g[self.reach > 0].any():
             return 0.0
         return self._bound(g, self._program.solve(finite_slopes(g, self.reach), warm=True).multipliers)
 
@@ -123,9 +120,25 @@ class PolytopeRegion(Region):
         return self._bound(g, warm / length)
 
     def _bound(self, g: Floats, multipliers: Floats) -> float:
+        """⟨λ, limits⟩ + ⟨(g − Aᵀλ)₊, reach⟩, which is at least max ⟨g, z⟩ for any λ."""
         if self.reach[g == np.inf].any():
             return np.inf
-        return bound_from_multipliers(self._rows, self.reach, finite_slopes(g, self.reach), multipliers)
+        limits = np.where(multipliers > 0, self._rows.upper, self._rows.lower)
+        usable = np.isfinite(limits) & np.isfinite(multipliers)
+        multipliers = np.where(usable, multipliers, 0.0)
+        left_over = finite_slopes(g, self.reach) - combination(self._system[0], multipliers, self.dim)
+        # Large multipliers of dependent rows cancel, so their rounding error is added.
+        rounding = 1e-15 * np.abs(multipliers).sum() * np.sqrt(self.reach @ self.reach)
+        return float(
+            multipliers[usable] @ limits[usable] + np.maximum(left_over, 0.0) @ self.reach + rounding
+        )
+
+    def _rough_support(self, g: Floats) -> float:
+        """A sure bound, within a few percent, from two long steps."""
+        z, warm, length = self.point, self.new_warm(), 10 / np.abs(g).max()
+        for _ in range(2):
+            z = self.step(z, g, length, warm)
+        return self._bound(g, warm / length)
 
     def _excess(self, z: Floats) -> Floats:
         matrix, lower, upper = self._rows
@@ -167,7 +180,7 @@ class PolytopeRegion(Region):
     def diameter(self) -> float:
         hull = self.hull
         least, most = (np.where(hull.moving, bound, hull.inside) for bound in (0.0, self.reach))
-        return bound_diameter(self, least, most) if hull.dim else 0.0
+        return bound_diameter(self._rough_support, least, most) if hull.dim else 0.0
 
     @cached_property
     def contains_origin(self) -> bool:

@@ -1,5 +1,6 @@
-"""Linear programs over fixed constraints, solved by HiGHS and bounded by their multipliers."""
+"""Linear programs over fixed constraints, solved by our dual simplex where it applies and else by HiGHS."""
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from drmax.arrays import Floats
 from drmax.domains.region import LinearRows
 from drmax.domains.rows import rescaled, row_sizes
+from drmax.domains.simplex import dual_simplex
 
+_MOST_DENSE_ROWS = 400
 _OPTIONS = {
     "output_flag": False,
     "presolve": "off",
@@ -28,7 +31,7 @@ class Solution(NamedTuple):
 class LinearProgram:
     """max ⟨g, x⟩ over `rows` and 0 ≤ x ≤ caps, for any g. `sizes` are the amounts that are typical of each x.
 
-    HiGHS's tolerances are absolute, so it sees coordinates, rows and costs that are all of size 1.
+    Solvers' tolerances are absolute, so they see coordinates, rows and costs that are all of size 1.
     """
 
     def __init__(self, rows: LinearRows, caps: Floats, sizes: Floats) -> None:
@@ -44,24 +47,44 @@ class LinearProgram:
 
     def solve(self, g: Floats, *, warm: bool = False) -> Solution:
         """The solver's answer. A warm one is faster, but how it breaks ties depends on earlier calls."""
+        costs = g * self._sizes
+        unit = np.abs(costs).max() or 1.0
+        x, multipliers, optimal = self._by_simplex(costs / unit) or self._by_highs(costs / unit, warm)
+        return Solution(x * self._sizes, multipliers * unit / self._divisors, optimal)
+
+    @cached_property
+    def _dense(self) -> tuple[Floats, Floats, Floats] | None:
+        """The matrix, and finite bounds on the coordinates and rows; `None` if the dense method does not apply."""
+        matrix, lower, upper = self._rows
+        dense_enough = len(lower) * len(self._caps) <= 200_000 + 10 * matrix.nnz
+        if len(lower) > _MOST_DENSE_ROWS or not dense_enough or self._caps.max() == np.inf:
+            return None
+        span = row_sizes(matrix, self._caps)
+        least = np.append(np.zeros(len(self._caps)), np.maximum(lower, span.negative - 1))
+        return matrix.toarray(), least, np.append(self._caps, np.minimum(upper, span.positive + 1))
+
+    def _by_simplex(self, costs: Floats) -> Solution | None:
+        if self._dense is None:
+            return None
+        values, reduced = np.empty((2, len(self._dense[1])))
+        optimal = dual_simplex(*self._dense, costs, values, reduced)
+        return Solution(values[: len(costs)], reduced[len(costs) :], True) if optimal else None
+
+    def _by_highs(self, costs: Floats, warm: bool) -> Solution:
         import highspy
 
         try:
             solver = self._idle.pop()
         except IndexError:
             solver = self._new_solver()
-        costs = g * self._sizes
-        unit = np.abs(costs).max() or 1.0
         if not warm:
             solver.passModel(solver.getLp())
-        solver.changeColsCost(len(g), np.arange(len(g), dtype=np.int32), -costs / unit)
+        solver.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), -costs)
         solver.run()
         found = solver.getSolution()
-        x = np.clip(found.col_value, 0.0, self._caps) * self._sizes
-        multipliers = np.array(found.row_dual) * -unit / self._divisors
         optimal = solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
         self._idle.append(solver)
-        return Solution(x, multipliers, optimal)
+        return Solution(np.clip(found.col_value, 0.0, self._caps), -np.array(found.row_dual), optimal)
 
     def _new_solver(self) -> Any:
         import highspy
@@ -73,14 +96,3 @@ class LinearProgram:
         solver.addVars(len(self._caps), np.zeros(len(self._caps)), self._caps)
         solver.addRows(len(lower), lower, upper, matrix.nnz, matrix.indptr, matrix.indices, matrix.data)
         return solver
-
-
-def bound_from_multipliers(rows: LinearRows, caps: Floats, g: Floats, multipliers: Floats) -> float:
-    """⟨λ, limits⟩ + ⟨(g − Aᵀλ)₊, caps⟩, which is at least max ⟨g, x⟩ over the rows and 0 ≤ x ≤ caps for any λ."""
-    limits = np.where(multipliers > 0, rows.upper, rows.lower)
-    usable = np.isfinite(limits) & np.isfinite(multipliers)
-    multipliers = np.where(usable, multipliers, 0.0)
-    left_over = np.maximum(g - multipliers @ rows.matrix, 0.0)
-    # Large multipliers of dependent rows cancel, so their rounding error is added. The rows have length 1.
-    rounding = 1e-15 * np.abs(multipliers).sum() * np.linalg.norm(caps)
-    return float(multipliers[usable] @ limits[usable] + left_over @ caps + rounding)

@@ -1,6 +1,7 @@
 """A convex set inside the unit cube, known through its oracles. Solvers and learners see nothing else."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,14 +27,14 @@ class Ball(NamedTuple):
     radius: float
 
 
-def bound_diameter(region: "Region", least: Floats, most: Floats) -> float:
-    """An upper bound on the diameter of a region that lies between `least` and `most`.
+def bound_diameter(support: Callable[[Floats], float], least: Floats, most: Floats) -> float:
+    """An upper bound on the diameter of a set that lies between `least` and `most`.
 
     Measured from either corner of that box, ‖x−y‖² ≤ ‖x‖² + ‖y‖² and ‖x‖² ≤ ⟨most − least, x⟩.
     """
     span = most - least
-    from_below = region.support(span) - span @ least
-    from_above = region.support(-span) + span @ most
+    from_below = support(span) - span @ least
+    from_above = support(-span) + span @ most
     return float(np.sqrt(max(0.0, min(span @ span, 2 * from_below, 2 * from_above))))
 
 
