@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from drmax.cli import guarantees, online
+from drmax.cli.experiment import experiment
 from drmax.cli.fit import fit
 from drmax.cli.solve import evaluate, solve, sweep
 from drmax.cli.start import demo, init
@@ -38,6 +39,7 @@ def _options(
 
 app.add_typer(online.app, name="online")
 app.command()(guarantees.guarantees)
+app.command()(experiment)
 
 
 def main(arguments: list[str] | None = None) -> None:

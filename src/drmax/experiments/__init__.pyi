@@ -3,6 +3,8 @@ from .noise import Relative as Relative
 from .noise import Spherical as Spherical
 from .noise import Uniform as Uniform
 from .ratings import RatingReplay as RatingReplay
+from .results import Results as Results
+from .scenarios import Scenario as Scenario
 from .simulation import simulate as simulate
 from .streams import Adversary as Adversary
 from .streams import Drifting as Drifting
@@ -11,5 +13,6 @@ from .streams import Random as Random
 from .streams import Replay as Replay
 from .streams import Stream as Stream
 from .streams import Switching as Switching
+from .sweep import run_experiment as run_experiment
 from .trace import Regret as Regret
 from .trace import Trace as Trace

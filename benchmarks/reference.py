@@ -1,0 +1,111 @@
+"""The experiment of Pedramfar, Nadew, Quinn and Aggarwal (ICLR 2024), and the cost of a round of their learner.
+
+Run with `python -m benchmarks.reference`.
+"""
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+import drmax
+from benchmarks.harness import print_table, verdict
+from drmax.experiments import run_experiment
+from drmax.experiments.scenarios import random_quadratics
+
+EXPERIMENT = Path(__file__).parents[1] / "experiments" / "reference.toml"
+HORIZON = 500
+LEARNERS = [
+    ("Frank-Wolfe, θ = 0", "semi-bandit"),
+    ("Frank-Wolfe, θ = 0", "gradient"),
+    ("Frank-Wolfe, θ = ¼", "gradient"),
+    ("Frank-Wolfe, θ = ½", "gradient"),
+]
+PUBLISHED = {
+    25: (650, 101, 40, 34),
+    40: (1430, 181, 83, 91),
+    50: (1970, 284, 142, 133),
+}  # read off their plots
+
+
+def regrets():
+    summary = run_experiment(EXPERIMENT).summary()
+    found = {(row["problem"], row["learner"], row["feedback"]): row for row in summary}
+    reproduced, defaults = [], []
+    for dim, published in PUBLISHED.items():
+        problem = f"Quadratics, d = {dim}"
+        theirs = [found[problem, *learner] for learner in LEARNERS]
+        for row, target in zip(theirs, published, strict=True):
+            off = row["regret"] / target - 1
+            cells = [row["learner"], row["feedback"], target, with_error(row), f"{off:+.1%}"]
+            reproduced.append([dim, *cells, verdict(abs(off) <= 0.15)])
+        best = min(*published, *(row["regret"] for row in theirs))
+        ours = [found[problem, "default", feedback] for feedback in ("gradient", "semi-bandit")]
+        defaults.append([dim, f"{best:.0f}", *map(with_error, ours), verdict(ours[0]["regret"] < best)])
+    print_table(
+        ["d", "learner", "feedback", "published regret", "here, 10 seeds", "off by", "within 15%"], reproduced
+    )
+    print_table(
+        ["d", "the best of those", "default, gradients", "default, semi-bandit", "default is lower"], defaults
+    )
+
+
+def with_error(row):
+    return f"{row['regret']:.0f} ± {row['standard_error']:.1f}"
+
+
+def round_cost(dim, rows, theta):
+    """Microseconds a round through ask and tell, and for the same projections and gradients in a bare loop."""
+    scenario = random_quadratics(np.random.default_rng(0), dim, rows)
+    stream = scenario.stream.objectives(HORIZON, np.random.default_rng(1), ())
+    objectives = [next(stream) for _ in range(HORIZON)]
+    region = scenario.domain.region
+
+    def play():
+        learner = drmax.learner(scenario.domain, method="frank-wolfe", theta=theta, horizon=HORIZON)
+        began = time.process_time()
+        for f in objectives:
+            round = learner.ask()
+            learner.tell(round.id, np.array([f.evaluate(query)[1] for query in round.queries]))
+        return time.process_time() - began
+
+    def bare():
+        calls = [(f, z, g, length, warm.copy()) for f, z, g, length, warm in recorded]
+        began = time.process_time()
+        for f, z, g, length, warm in calls:
+            f.evaluate(z)
+            region.step(z, g, length, warm)
+        return time.process_time() - began
+
+    steps, step = [], region.step
+    region.step = lambda z, g, length, warm: (
+        steps.append((z, g, length, warm.copy())) or step(z, g, length, warm)
+    )
+    play()
+    del region.step
+    recorded = [(objectives[i * HORIZON // len(steps)], *call) for i, call in enumerate(steps)]
+    return 1e6 / HORIZON * np.min([(play(), bare()) for _ in range(9)], axis=0)
+
+
+def costs():
+    table = []
+    for dim, rows, theta in [(25, 15, 0), (25, 15, 0.25), (25, 15, 0.5), (50, 50, 0), (50, 50, 0.5)]:
+        whole, alone = round_cost(dim, rows, theta)
+        table.append(
+            [
+                dim,
+                theta,
+                f"{whole:.1f}",
+                f"{alone:.1f}",
+                f"{whole / alone:.2f}",
+                verdict(whole <= 1.5 * alone),
+            ]
+        )
+    print_table(
+        ["d", "θ", "µs a round", "its projections and gradients alone", "ratio", "at most 1.5"], table
+    )
+
+
+if __name__ == "__main__":
+    costs()
+    regrets()
