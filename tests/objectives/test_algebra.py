@@ -62,6 +62,13 @@ def test_properties_are_carried_along(rng):
     assert not (weak + concave).properties(*CUBE).up_concave
 
 
+def test_an_infinite_slope_at_a_fixed_coordinate_leaves_a_bound():
+    f = ResponseCurves("power", [1, 1, 1], 1, 0.5) + Coverage([[0.5, 0.5, 0.5]])
+    result = drmax.maximize(f, Box(3, upper=[0, 1, 1]))
+    assert result.value == pytest.approx(2.75)
+    assert result.upper_bound == pytest.approx(2.75, rel=0.02)
+
+
 def test_a_sampled_term_keeps_its_statistical_bound():
     # With sure edges the best plan seeds the three components of more than two nodes.
     graph = nx.disjoint_union_all(map(nx.path_graph, [9, 5, 4, 1]))

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property, reduce
+from functools import reduce
 from operator import add
 from typing import Any, Self
 
@@ -14,10 +14,10 @@ from drmax.arrays import Floats, as_floats, as_names, as_number, as_vector, labe
 from drmax.domains.base import Domain
 from drmax.errors import InputError
 from drmax.objectives.base import Assessment, Objective, Tangent
-from drmax.objectives.majorant import ConcaveMajorant, Majorant
+from drmax.objectives.majorant import Majorant
 from drmax.objectives.matched import matched
 from drmax.objectives.quadratic import Quadratic
-from drmax.objectives.summed import SummedMajorant, SummedTracker, summed_properties, weighted_sum
+from drmax.objectives.summed import SummedMajorant, SummedTracker, Tangents, summed_properties, weighted_sum
 from drmax.objectives.symmetric import Symmetric
 from drmax.objectives.tracker import Tracker
 from drmax.theory.properties import Properties
@@ -77,7 +77,7 @@ class Sum(Objective):
         self.counts_from_zero = any(term.counts_from_zero for _, term in self.terms)
         self._parts = _merged(self.terms)
         self.cost = sum(part.cost for _, part in self._parts) if all(f.cost for _, f in self._parts) else 0.0
-        self._box: tuple[Floats, Floats] | None = None
+        self._box: tuple[Floats, Floats]  # of the domain, once prepared
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         return weighted_sum((factor, part.evaluate(x)) for factor, part in self._parts)
@@ -155,11 +155,13 @@ class Sum(Objective):
         reported, raised, risk = value, upper_bound, 0.0
         below = above = 0.0
         notes: dict[str, None] = {}
-        for factor, part in self._parts:
+        floors: list[float] = []
+        for k, (factor, part) in enumerate(self._parts):
             if type(part).assess is Objective.assess:
                 continue
+            floors = floors or [weight * other.properties(*self._box).floor for weight, other in self._parts]
             own_value = part.evaluate_value(x)
-            cap = max(own_value, self._cap(factor, part, upper_bound))
+            cap = max(own_value, (upper_bound - sum(floors[:k]) - sum(floors[k + 1 :])) / factor)
             own = part.assess(x, own_value, cap)
             notes |= dict.fromkeys(own.notes)
             risk += 1 - own.confidence
@@ -172,19 +174,6 @@ class Sum(Objective):
                 above += factor * (own.interval[1] - own.value)
         interval = (reported - below, reported + above) if below or above else None
         return Assessment(reported, max(raised, reported), max(1 - risk, 0.0), interval, tuple(notes))
-
-    def _cap(self, factor: float, part: Objective, upper_bound: float) -> float:
-        """The most that one part can be worth where the sum is at most `upper_bound`."""
-        if self._box is None:
-            return math.inf
-        others = sum(floor for other, floor in self._floors if other is not part)
-        return (upper_bound - others) / factor
-
-    @cached_property
-    def _floors(self) -> list[tuple[Objective, float]]:
-        return [
-            (part, factor * part.properties(*self._box).floor) for factor, part in self._parts if self._box
-        ]
 
 
 def _require_alike(parts: Sequence[Objective]) -> None:
@@ -229,5 +218,5 @@ def _merged(terms: list[Term]) -> list[Term]:
 def _majorant_of(part: Objective, lower: Floats, upper: Floats) -> Majorant | None:
     own = part.majorant(lower, upper)
     if own is None and part.feedback == "exact" and part.properties(lower, upper).concave:
-        return ConcaveMajorant(part.evaluate)
+        return Tangents(part, lower, upper)
     return own

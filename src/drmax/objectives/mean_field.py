@@ -15,11 +15,8 @@ from drmax.matrices import as_dense
 from drmax.objectives.algebra import Linear, Sum
 from drmax.objectives.base import Objective
 from drmax.objectives.facility_location import FacilityLocation
-from drmax.objectives.majorant import Majorant
-from drmax.theory.cuts import Plane
 from drmax.theory.properties import Properties
 
-_EDGE = 1e-15  # the nearest that a finite slope is taken to 0 and 1
 _CHUNK_WORK = 3e6
 
 
@@ -53,7 +50,7 @@ class MeanField(Sum):
         return cls(diversity + Linear(utilities - table.sum(axis=1)))
 
     def stiffness(self, x: Floats) -> Floats:
-        return _entropy_stiffness(x)
+        return 1 / np.maximum(x * (1 - x), 1e-300)
 
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
@@ -92,24 +89,6 @@ class _Entropy(Objective):
             floor=self.evaluate_value(np.where(lower < 1 - upper, lower, upper)),
             bounded_gradients=bool((lower[free] > 0).all() and (upper[free] < 1).all()),
         )
-
-    def majorant(self, lower: Floats, upper: Floats) -> Majorant:
-        return _EntropyTangents(self)
-
-
-class _EntropyTangents(Majorant):
-    def __init__(self, entropy: _Entropy) -> None:
-        self._entropy = entropy
-
-    def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        return self._entropy.evaluate(x)
-
-    def plane(self, x: Floats) -> Plane:
-        return super().plane(np.clip(x, _EDGE, 1 - _EDGE))
-
-
-def _entropy_stiffness(x: Floats) -> Floats:
-    return 1 / np.maximum(x * (1 - x), 1e-300)
 
 
 @kernel

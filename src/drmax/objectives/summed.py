@@ -5,10 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.objectives.base import Objective
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.tracker import Tracker
 from drmax.theory.cuts import Plane
 from drmax.theory.properties import Properties
+
+_INSET = 1e-12
 
 
 def weighted_sum(terms: Iterable[tuple[float, tuple[float, Floats]]]) -> tuple[float, Floats]:
@@ -40,6 +43,23 @@ def summed_properties(terms: Sequence[tuple[float, Properties]]) -> Properties:
         bounded_gradients=all(known.bounded_gradients for known in facts),
         multilinear=all(known.multilinear for known in facts),
     )
+
+
+class Tangents(Majorant):
+    """A concave term is its own majorant. Its planes touch just inside the box, where every slope is finite."""
+
+    def __init__(self, term: Objective, lower: Floats, upper: Floats) -> None:
+        inset = _INSET * (upper - lower)
+        self._term, self._inside, self._is_free = term, (lower + inset, upper - inset), lower < upper
+
+    def evaluate(self, x: Floats) -> tuple[float, Floats]:
+        return self._term.evaluate(x)
+
+    def plane(self, x: Floats) -> Plane:
+        x = x.clip(*self._inside)
+        value, gradient = self._term.evaluate(x)
+        slope = np.where(self._is_free, gradient, 0)
+        return Plane(value - float(slope @ x) if value > -np.inf else np.inf, slope)
 
 
 class SummedMajorant(Majorant):
