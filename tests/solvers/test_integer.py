@@ -19,7 +19,11 @@ from drmax.objectives import (
     Linear,
     ResponseCurves,
 )
+from drmax.solvers.greedy import fill_greedily
 from drmax.solvers.lattice import Lattice
+from drmax.solvers.problem import Problem
+from drmax.solvers.run import Run
+from drmax.solvers.walk import Walk
 
 
 def solve(f, K, **options):
@@ -111,6 +115,19 @@ def test_choosing_is_never_below_greedy_and_repeats(rng, family, size):
     assert result.value >= greedy(f, 12) - 1e-9
     assert result.guarantee.ratio >= 1 - 1 / np.e
     assert np.array_equal(result.x, solve(f, K).x)
+
+
+def test_the_bound_knows_that_a_remainder_cannot_be_spent(rng):
+    slopes = rng.random(100)
+    result = solve(Linear(slopes), Budget(100, 54, costs=5))
+    assert result.upper_bound == pytest.approx(np.sort(slopes)[-10:].sum())
+
+
+def test_a_long_greedy_run_skips_no_better_item(rng):
+    f, K = Coverage(sparse.random_array((3000, 5000), density=0.002, rng=rng)), Budget(5000, 700)
+    walk = Walk(Run(Problem(f, K), rng), Lattice(K), np.zeros(5000))
+    fill_greedily(walk, by_price=False)
+    assert walk.value == pytest.approx(greedy(f, 700))
 
 
 def test_a_large_budget_is_split_as_unit_by_unit(rng):

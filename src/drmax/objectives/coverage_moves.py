@@ -22,7 +22,7 @@ class ReachTracker(Tracker):
         self._rows, self._columns = _parts(rows), _parts(columns)
         sure, exposure, missed = np.zeros(len(weights)), np.zeros(len(weights)), np.ones(len(weights))
         self._state = (weights, sure, exposure, missed)
-        self._gains = columns @ weights
+        self._gains = np.asarray(columns @ weights)
         self.value = 0.0
         for source in np.flatnonzero(x).tolist():
             self.value += _add(source, x[source], self._gains, *self._state, *self._rows, *self._columns)

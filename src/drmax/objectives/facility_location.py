@@ -184,7 +184,7 @@ class FacilityLocation(Objective):
 
 
 def _entries(matrix: Any) -> Floats:
-    entries: Floats = matrix.data if sparse.issparse(matrix) else matrix
+    entries: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.data
     return entries
 
 
@@ -208,25 +208,32 @@ def _serve(
     values: Floats,
 ) -> float:
     """∂f/∂x_s = P(no better site is open) · (S_s − E[the best of the worse sites]), without a division."""
-    total = 0.0
+    total, one = 0.0, np.uint64(1)  # unsigned indices spare a test for negative ones
     unserved = np.empty(len(x))
     for target in range(first, last):
-        row, listed = values[starts[target] : ends[target]], sites[starts[target] : ends[target]]
-        # Later sites matter until all earlier ones but one are almost never closed together.
-        closed, closed_but_one, depth = 1.0, 1.0, len(row)
-        for rank in range(len(row)):
-            unserved[rank] = closed
-            shut = 1.0 - x[listed[rank]]
-            closed_but_one = max(closed, closed_but_one * shut)
-            closed *= shut
-            if closed_but_one < _NEGLIGIBLE:
-                depth = rank + 1
-                break
-        expected, weight = 0.0, weights[target]
-        for back in range(depth):
-            rank = np.uint64(depth - 1 - back)
-            site = listed[rank]
-            gradient[site] += weight * unserved[rank] * (row[rank] - expected)
-            expected = x[site] * row[rank] + (1.0 - x[site]) * expected
-        total += weight * expected
+        begin, end = np.uint64(starts[target]), np.uint64(ends[target])
+        closed, entry = weights[target], begin
+        negligible = _NEGLIGIBLE * closed
+        while entry < end and closed > negligible:
+            unserved[entry - begin] = closed
+            closed *= 1.0 - x[sites[entry]]
+            entry += one
+        if entry < end:  # a site's slope needs the later ones until the others alone serve the target
+            but_one = 0.0
+            for earlier in range(begin, entry):
+                but_one = max(unserved[earlier - begin], but_one * (1.0 - x[sites[earlier]]))
+            while entry < end and but_one > negligible:
+                unserved[entry - begin] = closed
+                closed *= 1.0 - x[sites[entry]]
+                but_one = max(unserved[entry - begin], but_one * (1.0 - x[sites[entry]]))
+                entry += one
+        # `lead` is S_s − E[the best of the worse sites]; `kept` is the part of the next one's that carries over.
+        kept = below = 0.0
+        while entry > begin:
+            entry -= one
+            site, value = sites[entry], values[entry]
+            lead = (value - below) + kept
+            gradient[site] += unserved[entry - begin] * lead
+            total += unserved[entry - begin] * x[site] * value
+            kept, below = (1.0 - x[site]) * lead, value
     return total

@@ -153,7 +153,7 @@ def _from_matrix(matrix: Any, directed: bool | None, nodes: Iterable[Any] | None
         raise InputError(
             f"the graph must be a square matrix or a table of edges, but has shape {adjacency.shape}"
         )
-    if directed is False and (adjacency != adjacency.T).nnz:
+    if directed is False and (adjacency - adjacency.T).count_nonzero():
         raise InputError("directed=False needs a symmetric matrix")
     names = column_names(matrix)
     if names and row_names(matrix) not in (None, names):

@@ -24,7 +24,7 @@ class Similarities:
     """
 
     def __init__(self, matrix: Any, weights: Any, *, owned: bool = False) -> None:
-        source = matrix if sparse.issparse(matrix) else _numeric(matrix)
+        source: Any = matrix if sparse.issparse(matrix) else _numeric(matrix)
         self.is_dense = not sparse.issparse(source) and source.size > SMALL_ENTRIES
         rows = None if self.is_dense else as_rows(source, "S").copy()
         self.shape: tuple[int, int] = source.shape
@@ -33,14 +33,14 @@ class Similarities:
         require_within(self.weights, "a weight", 0)
         self._rows, self.dense = rows, _NO_MATRIX
         if rows is None:
-            require_dense_fits(*self.shape, "S")
+            require_dense_fits(self.shape[0], self.shape[1], "S")
             self.dense = source if owned else np.empty(self.shape)
             self.totals = self._copy_and_sum(source)  # what each site is worth alone
             self.entries = self.dense.size
         else:
             require_within(rows.data, "a similarity in S", 0)
             rows.eliminate_zeros()
-            self.totals, self.entries = rows.T @ self.weights, rows.nnz
+            self.totals, self.entries = np.asarray(rows.T @ self.weights), rows.nnz
 
     @cached_property
     def ranking(self) -> Ranking:

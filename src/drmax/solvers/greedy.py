@@ -37,7 +37,7 @@ def fill_greedily(walk: Walk, *, by_price: bool, barred: int = -1, most: int | N
 def pour(run: Run, lattice: Lattice, x: Floats) -> Floats:
     """Fill, in long strides, the room that rounding a costly coordinate leaves for many cheap units."""
     objective = run.problem.objective
-    if lattice.has_equal_costs or lattice.is_opaque:
+    if lattice.is_matroid or lattice.is_opaque:
         return x
     for _ in range(_POURS):
         room = lattice.room(x)

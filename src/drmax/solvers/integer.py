@@ -18,6 +18,7 @@ from drmax.solvers.continuous import share_time, solve_continuous
 from drmax.solvers.greedy import fill_greedily, pour
 from drmax.solvers.lattice import Lattice
 from drmax.solvers.local_search import anneal, descend
+from drmax.solvers.problem import Problem
 from drmax.solvers.repair import NoPointFound
 from drmax.solvers.rounding import round_nearest, round_randomly, round_uphill
 from drmax.solvers.run import Run
@@ -29,9 +30,12 @@ _UNKNOWN_COST = 3e5
 _ENUMERATION_WORK = 6e7
 _RELAXATION_COST = 2e5  # up to it, the continuous solve is run even if it is not needed
 _SPARSE_COST = 400  # likewise, for each coordinate: greedy choice is at its weakest on sparse data
+_PATIENT_COST = 2e7  # likewise, under a time limit
 _ROUNDING_WORK = 1e9
 _BOUND_WORK = 1e7
 _DESCENT_WORK = 1e9
+_SCANNING_WORK = 2e7  # each move also reads every coordinate's gain
+_FEWEST_MOVES, _MOST_MOVES = 100, 4000
 _GREEDY_UNITS = 1000
 _FEWEST_STAGES, _MOST_STAGES = 2, 30
 _STALL = 0.05  # three stages that close less of the gap end the tightening
@@ -64,7 +68,7 @@ class _IntegerSolve:
         self.polished: set[int] = set()
 
     def solve(self) -> None:
-        run, domain = self.run, self.domain
+        run = self.run
         points = self.lattice.points(most=int(_ENUMERATION_WORK / self.cost) + 1)
         if points is not None and not len(points):
             raise self.lattice.emptiness()
@@ -73,33 +77,44 @@ class _IntegerSolve:
             self._offer(self._first_point() if points is None else points[0])
         if math.isnan(run.base_value):
             run.base_value = self.problem.base_value()
+        run.check_time()
+        was_greedy = self._choose_greedily()
         if points is not None:
             self._enumerate(points)
             return
-        run.check_time()
-        was_greedy = self._choose_greedily()
         for start in (run.x if was_greedy else None, given):
             if start is not None:
                 self._polish(start)
+        self._improve(was_greedy)
 
-        majorants = (
-            self.objective.whole_number_majorant(domain),
-            self.objective.majorant(domain.lower, domain.upper),
-        )
+    def _improve(self, was_greedy: bool) -> None:
+        run, objective = self.run, self.objective
+        # Whole-number plans cannot spend an odd remainder, so the bounds need not allow for it.
+        self.domain = domain = self.lattice.without_remainder()
+        if domain is not self.problem.domain:
+            run.problem = self.problem = Problem(objective, domain)
+        tight = objective.whole_number_majorant(domain)
+        majorant = tight or objective.majorant(domain.lower, domain.upper)
         is_cheap = self.cost <= max(_RELAXATION_COST, _SPARSE_COST * domain.dim)
-        if relaxed := not was_greedy or not any(majorants) or is_cheap:
+        if relaxed := is_cheap or not was_greedy or majorant is None:
             self._relax()
-        stages = [self._stages(majorant) for majorant in majorants if majorant is not None]
-        if stages:
-            self._tighten(stages[0])
-        if not relaxed and self._is_short_of_ratio():
-            self._relax()
-        search = self._own_search()
+        search, stages = self._own_search(), self._stages(majorant)
         for _ in itertools.islice(search, _SEARCH_POINTS):
             pass
-        if run.has_time_limit:
-            searching = itertools.chain(search, anneal(run, self.lattice))
-            share_time(run, [searching, *(map(self._round, stage) for stage in stages)])
+        self._tighten(stages)
+        if not relaxed and (self._is_short_of_ratio() or (run.has_time_limit and self.cost <= _PATIENT_COST)):
+            self._relax()
+        if not run.has_time_limit:
+            return
+        if tight is not None:
+            stages = itertools.chain(stages, self._stages(objective.majorant(domain.lower, domain.upper)))
+        tasks: list[Iterator[object]] = [
+            itertools.chain(search, anneal(run, self.lattice)),
+            map(self._round, stages),
+        ]
+        if not self.lattice.is_binary and not self.problem.properties.concave:  # unit moves do not get far
+            tasks.append(self._restarts())
+        share_time(run, tasks)
 
     def _first_point(self) -> Floats:
         if self.lattice.admits(self.lattice.lower):
@@ -118,11 +133,11 @@ class _IntegerSolve:
     def _choose_greedily(self) -> bool:
         """Do so where the units are items to choose from, or few. Say whether it led to a feasible point."""
         lattice, reached = self.lattice, False
-        is_choice = len(lattice.most) > 0 and (lattice.upper - lattice.lower).max() <= 1
+        is_choice = len(lattice.most) > 0 and lattice.is_binary
         most = None if is_choice else _GREEDY_UNITS
         if not is_choice and lattice.room(lattice.lower).max() > _GREEDY_UNITS:
             return False
-        for by_price in (False,) if lattice.has_equal_costs else (True, False):
+        for by_price in (False,) if lattice.is_matroid else (True, False):
             walk = Walk(self.run, lattice, lattice.lower)
             try:
                 moves = fill_greedily(walk, by_price=by_price, most=most)
@@ -135,15 +150,19 @@ class _IntegerSolve:
         if (key := hash(x.tobytes())) in self.polished:
             return
         self.polished.add(key)
-        units = np.count_nonzero(x > self.lattice.lower)
-        # A sweep over the chosen units takes two moves for each, and at least one is made.
-        work = np.clip(_DESCENT_WORK / self.cost, min(2 * units + 100, 2000), 4000)
-        descend(Walk(self.run, self.lattice, x), float(work))
+        sweep = max(
+            2 * int(np.count_nonzero(x > self.lattice.lower)), _FEWEST_MOVES
+        )  # out and in, for each chosen
+        moves = min(
+            max(_DESCENT_WORK / self.cost, sweep), max(_SCANNING_WORK / len(x), _FEWEST_MOVES), _MOST_MOVES
+        )
+        descend(Walk(self.run, self.lattice, x), moves)
 
     def _relax(self) -> None:
         if self.run.closed:
             return
         if self.objective.feedback in ("gradient", "value"):  # exact only at whole numbers
+            assert self.run.x is not None
             for x in self.run.x, self.lattice.lower:
                 bound_by_cuts(self.run, self.domain.to_unit(x))
             return
@@ -154,6 +173,11 @@ class _IntegerSolve:
             self.run.upper_bound = min(self.run.upper_bound, relaxation.upper_bound)
         if relaxation.x is not None:
             self._round(relaxation.x, uphill=self.problem.properties.multilinear)
+
+    def _restarts(self) -> Iterator[None]:
+        while True:
+            self._relax()
+            yield
 
     def _round(self, y: Floats, *, uphill: bool = False) -> None:
         """Polish the better of two roundings."""
@@ -180,7 +204,7 @@ class _IntegerSolve:
         ratio = 1 - 1 / math.e if known.monotone else 0.5
         return known.dr_submodular and known.nonnegative and run.value < ratio * run.upper_bound
 
-    def _stages(self, majorant: Majorant) -> Iterator[Floats]:
+    def _stages(self, majorant: Majorant | None) -> Iterator[Floats]:
         """Tighten the bound by ever sharper majorants, from the best point on, and give their maximizers."""
         assert self.run.x is not None
         return map(self.problem.point, sharpen(self.run, majorant, self.domain.to_unit(self.run.x)))

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from drmax.arrays import Floats, Ints
 from drmax.domains.base import ROUNDING, Domain
+from drmax.domains.nested import NestedRegion
 from drmax.errors import InfeasibleError, InputError
 from drmax.kernels import kernel
 from drmax.matrices import as_rows
@@ -17,7 +18,8 @@ _LARGEST = 2.0**50  # beyond it, sums of whole numbers stop being exact
 class Lattice:
     """Whole x between `lower` and `upper` with `least` ≤ `matrix`·x ≤ `most`, in the user's units.
 
-    A set known through oracles `is_opaque`: it has no rows, and only `admits` knows its points.
+    A set known through oracles `is_opaque`: it has no rows, and only `admits` knows its points. In one that
+    `is_matroid` (nested budgets with equal costs), giving up a unit makes room for exactly one other.
     """
 
     def __init__(self, domain: Domain) -> None:
@@ -44,16 +46,22 @@ class Lattice:
         self.exact_limits = (least, most)
         self.least = least - np.minimum(ROUNDING * np.maximum(np.abs(least), sizes), sizes / 1000)
         self.most = most + np.minimum(ROUNDING * np.maximum(np.abs(most), sizes), sizes / 1000)
-        self.has_equal_costs = bool(np.all(self.matrix.data == sizes[row_of]))
+        is_nested = len(most) <= 1 or isinstance(domain.region, NestedRegion)
+        self.is_matroid = is_nested and bool(np.all(self.matrix.data == sizes[row_of]))
+        self.is_binary = bool((self.upper - self.lower).max() <= 1)
         self._row_of, self._sizes = row_of, sizes
 
     @cached_property
     def prices(self) -> Floats:
         """The share of the limits that one unit of each coordinate takes, summed over the rows."""
-        spare = np.maximum(self.most - self.matrix @ self.lower, self._sizes)
+        spare = np.maximum(self.most - self.used(self.lower), self._sizes)
         shares = np.maximum(self.matrix.data, 0) / spare[self._row_of]
         prices = np.bincount(self.matrix.indices, shares, self.domain.dim)
         return np.maximum(prices, 1e-12 * prices.max() or 1.0)
+
+    def used(self, x: Floats) -> Floats:
+        """Each row's value at x."""
+        return np.asarray(self.matrix @ x)
 
     def admits(self, x: Floats) -> bool:
         """Whether x is a whole-number point of the domain."""
@@ -61,12 +69,12 @@ class Lattice:
             return False
         if self.is_opaque:
             return self.domain.contains(x)
-        used = self.matrix @ x
+        used = self.used(x)
         return bool(np.all((self.least <= used) & (used <= self.most)))
 
     def room(self, x: Floats) -> Floats:
         """How many units each coordinate can rise alone before a limit stops it."""
-        used, rows, signs = self.matrix @ x, self._row_of, self.matrix.data > 0
+        used, rows, signs = self.used(x), self._row_of, self.matrix.data > 0
         spare = np.where(signs, (self.most - used)[rows], (self.least - used)[rows])
         room = self.upper - x
         np.minimum.at(room, self.matrix.indices, np.floor(spare / self.matrix.data))
@@ -75,7 +83,7 @@ class Lattice:
     def filled(self, x: Floats, order: Ints) -> Floats:
         """x with one more unit on each coordinate in `order` that still fits."""
         raised = x.copy()
-        _fill(raised, order, self.matrix @ x, self.least, self.most, *self.columns)
+        _fill(raised, order, self.used(x), self.least, self.most, *self.columns)
         return raised
 
     def points(self, most: int) -> Floats | None:
@@ -100,6 +108,20 @@ class Lattice:
             if len(points) > most:
                 return None
         return points if len(free) or self.admits(self.lower) else points[:0]
+
+    def without_remainder(self) -> Domain:
+        """The domain, with its budget lowered to a multiple of the costs' common divisor if they have one."""
+        domain, costs = self.domain, self.domain.costs
+        if domain.total is None or costs is None or not 0 < costs.max() < _LARGEST:
+            return domain
+        if costs.min() == costs.max():
+            divisor = float(costs[0])
+        elif np.array_equal(costs, np.rint(costs)):
+            divisor = float(np.gcd.reduce(costs.astype(np.int64)))
+        else:
+            return domain
+        total = divisor * float(np.floor(domain.total / divisor * (1 + 1e-9)))
+        return domain.with_total(total) if 0 < total < domain.total * (1 - 1e-9) else domain
 
     def emptiness(self) -> InfeasibleError:
         """The error for a domain that has points, but no whole one."""

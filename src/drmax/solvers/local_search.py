@@ -19,7 +19,7 @@ _HOT, _COLD = 0.3, 0.01  # temperatures, as shares of the typical loss of an exc
 
 def exchange(walk: Walk, index: int, step: int, least: float) -> float:
     """Force one move and answer it greedily. Keep that if it adds more than `least`; return what it adds."""
-    before, equal_costs = walk.value, walk.lattice.has_equal_costs
+    before, is_matroid = walk.value, walk.lattice.is_matroid
     walk.move(index, step)
     moves = [(index, step)]
     change = -math.inf
@@ -31,9 +31,9 @@ def exchange(walk: Walk, index: int, step: int, least: float) -> float:
             walk.move(other, 1)
             moves.append((other, 1))
         change = max(change, alone)
-    # With equal costs one unit makes room for one unit, so the outcome is known without trying.
-    if step > 0 or change > least or not equal_costs:
-        moves += fill_greedily(walk, by_price=not equal_costs, barred=index, most=_REFILL)
+    # In a matroid nothing more would fit, so a swap that loses need not be tried.
+    if step > 0 or change > least or not is_matroid:
+        moves += fill_greedily(walk, by_price=not is_matroid, barred=index, most=_REFILL)
         change = walk.value - before if walk.is_feasible and walk.value > -math.inf else -math.inf
     if not change > least:
         for moved, direction in reversed(moves):
@@ -49,7 +49,7 @@ def descend(walk: Walk, work: float) -> None:
         improved = True
         while improved:
             improved = False
-            for step in (-1,) if lattice.has_equal_costs else (-1, 1):
+            for step in (-1,) if lattice.is_matroid else (-1, 1):
                 stops = lattice.lower if step < 0 else lattice.upper
                 for index in _worth_forcing(walk, step).tolist():
                     while walk.tracker.x[index] != stops[index]:

@@ -20,10 +20,10 @@ class Walk:
     """It may stand outside the limits for a while: then only moves that lead back are offered."""
 
     def __init__(self, run: Run, lattice: Lattice, x: Floats) -> None:
-        self.run, self.lattice = run, lattice
+        self.run, self.lattice, x = run, lattice, np.rint(x)
         self.tracker = run.problem.objective.tracker(x) or LazyTracker(run.problem, x)
         self._lazy = self.tracker if isinstance(self.tracker, LazyTracker) else None
-        self._used = lattice.matrix @ x
+        self._used = lattice.used(x)
         self._limits = (self._used, lattice.least, lattice.most, *lattice.columns)
         self._broken = int(np.count_nonzero((self._used < lattice.least) | (self._used > lattice.most)))
         self._ones = np.ones(len(x))
@@ -138,7 +138,8 @@ def _best_move(
     best, best_score = -1, -np.inf
     for i in candidates:
         score = gains[i] / prices[i]
-        if (score <= best_score and best >= 0) or x[i] == stops[i] or i == barred:
+        # One test that rarely passes costs less than three that cannot be predicted.
+        if not ((score > best_score) | (best < 0)) & (x[i] != stops[i]) & (i != barred):
             continue
         fits, mends = True, not must_mend
         for entry in range(starts[i], starts[i + 1]):
