@@ -8,6 +8,7 @@ from drmax.arrays import Floats, as_floats, column_names, labels_of
 from drmax.domains.base import Domain
 from drmax.errors import InputError
 from drmax.kernels import kernel
+from drmax.online.guard import GRADIENTS
 
 # Learners square and sum their answers, which must not overflow.
 LARGEST_SQUARE = 1e200
@@ -71,12 +72,8 @@ class GradientReader:
         return observations
 
 
-def takes_gradients(feedback: str) -> bool:
-    return feedback in ("gradient", "semi-bandit")
-
-
 def reader_for(domain: Domain, feedback: str) -> ValueReader | GradientReader:
-    return GradientReader(domain) if takes_gradients(feedback) else ValueReader()
+    return GradientReader(domain) if feedback in GRADIENTS else ValueReader()
 
 
 @kernel

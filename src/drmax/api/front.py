@@ -86,7 +86,7 @@ class OnlineLearner:
         self.guarantee: Guarantee | None = composition.guarantee
         self.recipe: tuple[str, Setting] | None = None  # the planner's method and setting, if it built this
         self._reader = reader_for(domain, self.feedback)
-        # Plain ascent on the unit cube is so cheap that mapping units would double the cost of a round.
+        # Plain ascent on the unit cube is so cheap that mapping units would add half to a round's cost.
         is_unit = not domain.lower.any() and (domain.upper == 1).all()
         self._ascent = _plain_ascent(composition) if is_unit else None
         self._player = self._ascent or composition
@@ -94,9 +94,8 @@ class OnlineLearner:
         self._lock = Lock()
         self._asked = 0
         self._open: dict[int, Proposal] = {}
-        self._closed: deque[tuple[int, int, int]] = deque(
-            maxlen=REMEMBERED_ROUNDS
-        )  # id, queries, fingerprint
+        # For each: the id, the number of queries, and the fingerprint of the observations.
+        self._closed: deque[tuple[int, int, int]] = deque(maxlen=REMEMBERED_ROUNDS)
         if current is not None:
             composition.start_at(starting_point(domain, current))
 
@@ -124,9 +123,8 @@ class OnlineLearner:
             self._open[id] = proposal
         finally:
             self._lock.release()
-        return Round(
-            id, action.copy() if self._ascent else self.domain.from_unit(action), queries, self.domain
-        )
+        action = action.copy() if self._ascent else self.domain.from_unit(action)
+        return Round(id, action, queries, self.domain)
 
     def tell(self, id: int, observations: Any) -> None:
         """Close a round with (q,) values or (q, d) gradients, one a query; q = 1 may omit the axis.

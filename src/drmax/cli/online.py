@@ -150,9 +150,9 @@ def _editing(state: Path) -> Iterator["OnlineLearner"]:
 
 def _flag(feedback: str) -> str:
     """The option that gives this feedback's observations."""
-    from drmax.api.answers import takes_gradients
+    from drmax.online.guard import GRADIENTS
 
-    return "--gradient" if takes_gradients(feedback) else "--value"
+    return "--gradient" if feedback in GRADIENTS else "--value"
 
 
 def _parse_gradient(text: str) -> Any:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from drmax.api.answers import takes_gradients
 from drmax.api.front import OnlineLearner, Round
 from drmax.arrays import Floats, as_count, require_dense_fits
 from drmax.domains.base import Domain
@@ -19,6 +18,7 @@ from drmax.experiments.trace import MAX_OBJECTIVES, Trace
 from drmax.objectives.base import Objective
 from drmax.objectives.matched import matched
 from drmax.online.draws import generator
+from drmax.online.guard import GRADIENTS
 
 _SHORTEST_RUN_WITH_PROGRESS = 1000
 
@@ -64,7 +64,7 @@ def simulate(
     objectives = stream.objectives(rounds, generator(seed, "stream"), past)
     noise_rng = generator(seed, "noise")
     tally = _Tally(learner.domain, most=rounds if history else MAX_OBJECTIVES)
-    with_gradients = takes_gradients(learner.feedback)
+    with_gradients = learner.feedback in GRADIENTS
     play = _PLAYS[learner.feedback]
     waiting: deque[tuple[int, Floats]] = deque()
     total, queries = 0.0, 0
