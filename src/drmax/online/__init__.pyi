@@ -1,3 +1,5 @@
+from .ascents import InformedAscent as InformedAscent
+from .ascents import TrackingAscent as TrackingAscent
 from .base import Learner as Learner
 from .base import Limits as Limits
 from .batch import OTB as OTB
@@ -10,6 +12,14 @@ from .defaults import safe_learner as safe_learner
 from .ensemble import Ader as Ader
 from .ensemble import StepEnsemble as StepEnsemble
 from .guard import Guard as Guard
+from .linearizations import L0 as L0
+from .linearizations import L1 as L1
+from .linearizations import L2 as L2
+from .linearizations import L3 as L3
+from .linearizations import L4 as L4
+from .linearizations import L5 as L5
+from .linearizations import L6 as L6
+from .linearizations import Linearization as Linearization
 from .linearized import OMBQ as OMBQ
 from .linearized import Linearized as Linearized
 from .model_search import ModelSearch as ModelSearch

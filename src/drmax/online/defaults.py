@@ -3,15 +3,14 @@
 from dataclasses import replace
 
 from drmax.domains.region import Region
+from drmax.online.ascents import InformedAscent, TrackingAscent
 from drmax.online.base import Learner
 from drmax.online.ensemble import StepEnsemble
-from drmax.online.guard import PLAYED, Guard
+from drmax.online.guard import GRADIENTS, PLAYED, Guard
 from drmax.online.model_search import ModelSearch
 from drmax.online.paper import composed, paper_linearization
-from drmax.online.projected import ProjectedAscent
 from drmax.online.separating import SeparatingAscent
 from drmax.online.setting import Setting
-from drmax.online.smoothing import BanditGradients, OnePointGradients, TwoPointGradients
 from drmax.theory.guarantee import Regret
 from drmax.theory.linearizations import Linearization, PlainGradient
 from drmax.theory.wider_linearizations import (
@@ -21,11 +20,15 @@ from drmax.theory.wider_linearizations import (
     TwoPathGradient,
 )
 
+_FASTEST_PACE = 30.0  # of SO-OGA, whose oracle calls a round grow with it
+
 
 def default_learner(region: Region, setting: Setting) -> Learner:
     """A learner whose ratio is never below the paper's and, at the same ratio, whose rate is never worse."""
     safe = safe_learner(region, setting)
-    if safe.feedback == "semi-bandit":  # it is plain gradient ascent, which needs no guard
+    # Under L1 the safe learner is plain gradient ascent. A guard would cost it rate under semi-bandit
+    # feedback, and for static regret there is no better heuristic to guard.
+    if safe.feedback == "semi-bandit" and (setting.feedback == "semi-bandit" or setting.regret == "static"):
         safe.feedback = setting.feedback
         return safe
     return Guard(_heuristic(region, setting), safe, feedback=setting.feedback, seed=setting.seed)
@@ -60,7 +63,7 @@ def safe_learner(region: Region, setting: Setting) -> Learner:
     feedback = setting.feedback
     if linearization.feedback != "semi-bandit":
         feedback = {"semi-bandit": "gradient", "bandit": "value"}.get(feedback, feedback)
-    strong = linearization.keeps_strong_concavity and feedback in ("gradient", "semi-bandit")
+    strong = linearization.keeps_strong_concavity and feedback in GRADIENTS
     base = _ascent(region, setting.regret, setting.mu if strong else 0.0)
     return composed(
         lambda _: base, linearization, replace(setting, feedback=feedback, horizon=None), baseline=True
@@ -71,19 +74,19 @@ def _ascent(region: Region, regret: Regret, mu: float = 0.0) -> Learner:
     if regret == "dynamic":
         return StepEnsemble(region)
     if not region.can_project:
-        return SeparatingAscent(region, regret=regret)
-    return ProjectedAscent(region, regret=regret, mu=mu if regret == "static" else 0.0)
+        roomy = region.diameter / region.ball.radius if region.hull_dim else 1.0
+        return SeparatingAscent(region, regret=regret, pace=min(max(roomy, 1.0), _FASTEST_PACE))
+    return InformedAscent(region, regret=regret, mu=mu if regret == "static" else 0.0)
 
 
 def _heuristic(region: Region, setting: Setting) -> Learner:
     feedback, drifts = setting.feedback, setting.regret != "static"
-    if feedback in ("value", "bandit") and region.can_project and region.hull_dim:
-        monotone, free = setting.properties.monotone, feedback == "value"
-        return ModelSearch(region, monotone=monotone, drifts=drifts, free_queries=free, seed=setting.seed)
-    ascent = _ascent(region, "dynamic" if drifts and region.can_project else "static")
-    seed = setting.seed + 1  # so that its directions are not the safe learner's
-    if feedback == "exact-value":
-        return TwoPointGradients(ascent, seed=seed)
-    if feedback == "value":
-        return OnePointGradients(ascent, baseline=True, seed=seed)
-    return BanditGradients(ascent, baseline=True, seed=seed) if feedback == "bandit" else ascent
+    if feedback in GRADIENTS:
+        return TrackingAscent(region) if drifts and region.can_project else _ascent(region, "static")
+    if region.can_project and region.hull_dim:
+        return ModelSearch(
+            region, feedback, monotone=setting.properties.monotone, drifts=drifts, seed=setting.seed
+        )
+    # Another seed, so that its directions are not the safe learner's.
+    plain = replace(setting, regret="static", horizon=None, seed=setting.seed + 1)
+    return composed(lambda _: _ascent(region, "static"), PlainGradient(), plain, baseline=True)

@@ -8,17 +8,17 @@ import numpy as np
 from drmax.arrays import Floats
 from drmax.domains.base import Domain
 from drmax.domains.region import Region
-from drmax.errors import InputError
+from drmax.errors import InputError, unknown
 from drmax.kernels import kernel
 from drmax.online.alarm import Alarm
-from drmax.online.base import Learner, Proposal, region_of
+from drmax.online.base import Feedback, Learner, Proposal, region_of
 from drmax.online.draws import generator
 from drmax.online.regression import DenseRegression, DiagonalRegression
 from drmax.online.surrogate import Surrogate
 
 DENSE_LIMIT = 100
 _CLARITY = 15.0  # the first guess of d·τ/σ: noise of about 3% of the reward
-_PAID_BOLDNESS, _FREE_BOLDNESS = 0.6, 2.0  # the share of a posterior draw's error that is acted on
+_BOLDNESS = {"bandit": 0.6, "value": 2.0, "exact-value": 2.0}  # the factor on a posterior draw's error
 _LEVEL_MEMORY = 60
 
 
@@ -49,9 +49,10 @@ class ModelSearch(Learner):
 
     Args:
         region: A domain or a region with a projection, and more than one point.
+        feedback: Under "bandit" it plays the explored point. Under "value" it only queries it, and plays the
+            best one. Under "exact-value" it queries two, and learns from their difference.
         monotone: Whether more of a coordinate never lowers the reward.
         drifts: Whether to forget quickly, for rewards that change little by little.
-        free_queries: Play the best point and only query the explored one: "value" feedback, not "bandit".
     """
 
     state_fields = (
@@ -62,17 +63,20 @@ class ModelSearch(Learner):
     def __init__(
         self,
         region: Domain | Region,
+        feedback: Feedback = "bandit",
         *,
         monotone: bool = False,
         drifts: bool = False,
-        free_queries: bool = False,
         seed: int = 0,
     ) -> None:
         self.region = region = region_of(region)
         if not (region.can_project and region.hull_dim):
             raise InputError("ModelSearch needs a set with a projection, and with more than one point")
-        self.feedback = "value" if free_queries else "bandit"
-        self._boldness = _FREE_BOLDNESS if free_queries else _PAID_BOLDNESS
+        if feedback not in _BOLDNESS:
+            raise unknown("feedback for ModelSearch:", feedback, _BOLDNESS)
+        self.feedback = feedback
+        self.query_count = 2 if feedback == "exact-value" else 1
+        self._boldness = _BOLDNESS[feedback]
         self._memory = _SHORT_MEMORY if drifts else _LONG_MEMORY
         self._model = Surrogate(region, monotone)
         regression = DenseRegression if region.dim <= DENSE_LIMIT else DiagonalRegression
@@ -86,33 +90,46 @@ class ModelSearch(Learner):
         self._restart()
 
     def ask(self) -> Proposal:
-        query = center = self.center
-        if self.has_played:
-            error = self.fit.doubt(self.rng.standard_normal(len(self.weights)))
-            slopes = self._model.derivatives(center, self.weights + self._boldness * error)[0]
-            offset, reach, metric = self.step
-            query = self.region.project(offset + reach * slopes, self.warm, metric)
+        query = self._explored() if self.has_played else self.center
         self.has_played = True
-        return center if self.feedback == "value" else query, query[None], query
+        queries = query[None] if self.query_count == 1 else np.array([query, self._explored()])
+        return query if self.feedback == "bandit" else self.center, queries, queries
+
+    def _explored(self) -> Floats:
+        error = self.fit.doubt(self.rng.standard_normal(len(self.weights)))
+        slopes = self._model.derivatives(self.center, self.weights + self._boldness * error)[0]
+        offset, reach, metric = self.step
+        return self.region.project(offset + reach * slopes, self.warm, metric)
 
     def tell(self, ticket: Any, answers: Floats) -> None:
-        self.observe(ticket, answers[0])
+        features, value = self._model.features(ticket[0]), float(answers[0])
+        if self.query_count == 1:
+            self._learn(features, value)
+        else:
+            self._learn(
+                features, value, (features - self._model.features(ticket[1]), float(value - answers[1]))
+            )
 
     def observe(self, z: Floats, answer: Floats | float) -> None:
+        self._learn(self._model.features(z), float(answer))
+
+    def _learn(self, features: Floats, value: float, pair: tuple[Floats, float] | None = None) -> None:
+        """Fit the differences from the recent level or, where there are two queries, those within the `pair`."""
         self.age += 1
         gain = 1 / min(self.age, _LEVEL_MEMORY)
-        features, change = self._model.features(z), float(answer) - self.mean_value
         _subtract_means(features, self.mean_features, gain)
+        change = value - self.mean_value
         self.mean_value += gain * change
         if self.age == 1:
             return
-        self.unit = self.unit or abs(change)
-        value = math.sqrt(1 - gain) * change / (self.unit or 1.0)
-        residual = value - float(features.dot(self.fit.weights))
-        if self.alarm.rings(residual):
+        change *= math.sqrt(1 - gain)
+        self.unit = self.unit or max(abs(change), abs(pair[1]) if pair else 0.0)
+        unit = self.unit or 1.0
+        if self.alarm.rings(self.fit.residual(features, change / unit)):
             self._restart()
             return
-        self.fit.add(features, value, residual)
+        features, change = pair or (features, change)
+        self.fit.add(features, change / unit)
         if self.age >= self.next_fit and not self.alarm.suspicious:
             self._refit()
 

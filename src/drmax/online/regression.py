@@ -14,11 +14,13 @@ _CLEAREST = 1e3  # a larger ratio would leave the normal equations to rounding e
 
 
 @kernel
-def _add_outer(gram: Floats, row: Floats) -> None:
-    for i in range(len(row)):
-        factor, line = row[i], gram[i]
-        for j in range(i + 1):
-            line[j] += factor * row[j]
+def _add_outer(gram: Floats, features: Floats, value: float) -> None:
+    size = len(features)
+    for i in range(size + 1):
+        factor, line = features[i] if i < size else value, gram[i]
+        for j in range(min(i + 1, size)):
+            line[j] += factor * features[j]
+    gram[size, size] += value * value
 
 
 @kernel
@@ -70,8 +72,11 @@ class Regression(ABC):
         self.weights = self.size * self.prior
         self.count = self.fresh = 0.0
 
-    def add(self, features: Floats, value: float, residual: float) -> None:
-        """Take an observation, and what `weights` leave unexplained of it."""
+    def residual(self, features: Floats, value: float) -> float:
+        """What the weights leave unexplained of a value."""
+        return value - float(features.dot(self.weights))
+
+    def add(self, features: Floats, value: float) -> None:
         self.count += 1
         self.fresh += 1
 
@@ -119,9 +124,9 @@ class DenseRegression(Regression):
     def doubt(self, normals: Floats) -> Floats:
         return self.root.dot(normals)
 
-    def add(self, features: Floats, value: float, residual: float) -> None:
-        super().add(features, value, residual)
-        _add_outer(self.gram, np.append(features, value))
+    def add(self, features: Floats, value: float) -> None:
+        super().add(features, value)
+        _add_outer(self.gram, features, value)
 
     def discount(self, keep: float) -> None:
         super().discount(keep)
@@ -145,7 +150,7 @@ class DenseRegression(Regression):
         deviation, move = weights - mean, whitened - root @ self.weights
         squares = max(misfit - ridge * float(deviation @ deviation), 0.0)
         noise = (squares + misfit / self.count) / (max(self.count - determined, 0.0) + 1)
-        self.root = inverse * math.sqrt(misfit / self.count) / self.size
+        self.root = np.multiply(inverse, math.sqrt(misfit / self.count) / self.size, order="C")
         return weights, determined, noise, float(move @ move) / noise
 
 
@@ -162,8 +167,9 @@ class DiagonalRegression(Regression):
     def doubt(self, normals: Floats) -> Floats:
         return normals / np.sqrt(1 + self.clarity**2 * self.sums[0])
 
-    def add(self, features: Floats, value: float, residual: float) -> None:
-        super().add(features, value, residual)
+    def add(self, features: Floats, value: float) -> None:
+        super().add(features, value)
+        residual = self.residual(features, value)
         self.squares += residual * residual
         _absorb(self.sums, self.weights, features, residual, self.clarity**-2, self.size * self.prior)
 
