@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from drmax import InputError, domains
+from drmax.objectives import Coverage
 from drmax.online import OGA, OMBQ, SO_OGA, Ader, Limits
 from drmax.theory.linearizations import L1, L2, L3
 from tests.online.rewards import play, submodular_quadratic
@@ -111,6 +112,15 @@ def test_strong_concavity_gives_logarithmic_regret(rng):
     assert 1 < sum(losses) - rounds * np.var(targets) <= learner.regret_bound(rounds, Limits(2.0)) < 10
 
 
+@pytest.mark.parametrize("base", [OGA, SO_OGA, Ader])
+def test_a_past_gradient_moves_the_start_uphill_from_the_past_plan(base):
+    learner = base(domains.Box(2))
+    learner.observe(np.array([0.3, 0.4]), np.array([5.0, 0.0]))
+    action = learner.ask()[0]
+    assert action[0] > 0.3
+    assert action[1] == pytest.approx(0.4)
+
+
 def test_so_oga_keeps_to_its_count_of_oracle_calls(rng):
     domain = domains.Budget(30, total=3)
     learner = SO_OGA(domain, ROUNDS)
@@ -140,8 +150,6 @@ def test_alpha_regret_is_at_most_beta_times_the_inner_regret(linearization, rng)
 
 
 def test_l2_leaves_the_trap_and_plain_ascent_does_not():
-    from drmax.objectives import Coverage
-
     k = 5
     own = np.eye(k)
     lure = np.block([[own, np.zeros((k, k + 1))]])

@@ -36,7 +36,7 @@ def _surprise(fit: Floats, tau: float, value: float) -> float:
         if degree < 3:
             fit[_PRODUCTS + degree] = _MEMORY * fit[_PRODUCTS + degree] + power * value
         power *= tau
-    return value - forecast
+    return float(value - forecast)
 
 
 @kernel

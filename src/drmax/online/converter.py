@@ -104,5 +104,5 @@ class _Adopted(Learner):
         return self.region.anchor if self.last_action is None else self.last_action
 
     def __repr__(self) -> str:
-        has_own_repr = type(self.own).__repr__ is not object.__repr__
-        return repr(self.own) if has_own_repr else type(self.own).__name__
+        text = repr(self.own)
+        return type(self.own).__name__ if text == object.__repr__(self.own) else text

@@ -10,9 +10,9 @@ from drmax.domains.base import Domain
 from drmax.domains.region import Region
 from drmax.errors import InputError
 from drmax.kernels import kernel
-from drmax.online.base import Learner, Limits, Proposal, region_of
+from drmax.online.base import Limits, region_of
 from drmax.online.converter import as_horizon
-from drmax.online.projected import linear_guarantee
+from drmax.online.projected import Ascent, linear_guarantee
 
 _SCORE, _WEIGHT, _STEP = range(3)  # the rows of the ledger, which has a column for each copy
 
@@ -62,7 +62,7 @@ def _copies_for(rounds: float) -> int:
     return math.ceil(math.log2(1 + 4 * rounds / 7) / 2) + 1
 
 
-class StepEnsemble(Learner):
+class StepEnsemble(Ascent):
     """Improved Ader: play x = Σ w_i x_i over N = ⌈½log₂(1 + 4T/7)⌉ + 1 copies x_i of gradient ascent.
 
     One gradient g serves all. With S = T·G², copy i steps by 2^(i−1)·D·√(7/(2S)), and
@@ -72,7 +72,6 @@ class StepEnsemble(Learner):
     Source: Zhang, Lu and Zhou 2018.
     """
 
-    feedback = "semi-bandit"
     state_fields = ("x", "copies", "warms", "ledger", "sizes", "steps", "next_split")
 
     def __init__(
@@ -94,10 +93,6 @@ class StepEnsemble(Learner):
         self.steps = 0
         self.next_split = 7 * (4 ** (count - 1) - 1) // 4
 
-    def ask(self) -> Proposal:
-        x = self.x
-        return x, x[None], None
-
     def tell(self, ticket: Any, answers: Floats) -> None:
         self.steps += 1
         if self.steps > self.next_split:
@@ -113,11 +108,8 @@ class StepEnsemble(Learner):
         self.warms = np.vstack([self.warms, self.warms[-1:]])
         self.ledger = np.hstack([self.ledger, self.ledger[:, -1:]])
 
-    def recommend(self) -> Floats:
-        return self.x
-
     def start_at(self, z: Floats) -> None:
-        self.x = z.copy()
+        super().start_at(z)
         self.copies[:] = z
 
     def regret_bound(self, rounds: float, limits: Limits) -> float:

@@ -65,14 +65,18 @@ class Linearized(Converter):
         return self.linearization.action(self.inner.recommend())
 
     def start_at(self, z: Floats) -> None:
-        x = self.linearization.preimage(z)
-        if not self.region.contains(x):
-            x = self.region.project(x) if self.region.can_project else z
-        self.inner.start_at(x)
+        self.inner.start_at(self._proposal_for(z))
 
     def observe(self, z: Floats, answer: Floats | float) -> None:
         if self.feedback != "exact-value":
-            self.inner.observe(z, answer)
+            self.inner.observe(self._proposal_for(z), answer)
+
+    def _proposal_for(self, action: Floats) -> Floats:
+        """A point of the set that leads to this action, or near it."""
+        x = self.linearization.preimage(action)
+        if self.region.contains(x):
+            return x
+        return self.region.project(x) if self.region.can_project else action
 
     def regret_bound(self, rounds: float, limits: Limits) -> float:
         estimates = limits._replace(gradient=limits.gradient * self.linearization.amplification)

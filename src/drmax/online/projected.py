@@ -39,7 +39,29 @@ def linear_guarantee(name: str, regret: Regret, offered: tuple[Regret, ...]) -> 
     return Guarantee(1.0, 0.5, regret, (CONCAVE_REWARDS, *STANDING_ASSUMPTIONS))
 
 
-class ProjectedAscent(Learner):
+class Ascent(Learner):
+    """What the base learners share: they play a point `x`, and ask for the gradient there."""
+
+    feedback = "semi-bandit"
+    x: Floats
+
+    def ask(self) -> Proposal:
+        x = self.x
+        return x, x[None], None
+
+    def recommend(self) -> Floats:
+        return self.x
+
+    def start_at(self, z: Floats) -> None:
+        self.x = z.copy()
+
+    def observe(self, z: Floats, answer: Floats | float) -> None:
+        """Count it as a round that was played at z."""
+        self.start_at(z)
+        self.tell(None, np.array(answer, dtype=float, ndmin=2))
+
+
+class ProjectedAscent(Ascent):
     """OGA, online gradient ascent: x ← project(x + η·g), from the set's point nearest to 0.
 
     The step η = pace·D/√(2 Σ‖g‖²) needs no horizon or gradient bound and ignores the scale of the rewards.
@@ -48,7 +70,6 @@ class ProjectedAscent(Learner):
     Sources: Zinkevich 2003; Hazan, Agarwal and Kale 2007.
     """
 
-    feedback = "semi-bandit"
     state_fields = ("x", "warm", "squares", "steps")
 
     def __init__(
@@ -81,10 +102,6 @@ class ProjectedAscent(Learner):
         self.squares = 0.0
         self.steps = 0
 
-    def ask(self) -> Proposal:
-        x = self.x
-        return x, x[None], None
-
     def tell(self, ticket: Any, answers: Floats) -> None:
         gradient = answers[0]
         self.ascend(gradient, squared_norm(gradient))
@@ -102,12 +119,6 @@ class ProjectedAscent(Learner):
                 return
             length = self._reach / math.sqrt(squares)
         self.x = self.region.step(self.x, gradient, length, self.warm)
-
-    def recommend(self) -> Floats:
-        return self.x
-
-    def start_at(self, z: Floats) -> None:
-        self.x = z.copy()
 
     def regret_bound(self, rounds: float, limits: Limits) -> float:
         if self.step is not None:

@@ -7,13 +7,13 @@ from drmax.arrays import Floats, as_number
 from drmax.domains.base import Domain
 from drmax.domains.region import Region
 from drmax.errors import InputError
-from drmax.online.base import Learner, Limits, Proposal, region_of
+from drmax.online.base import Limits, region_of
 from drmax.online.converter import as_horizon
-from drmax.online.projected import linear_guarantee, moved, squared_norm
+from drmax.online.projected import Ascent, linear_guarantee, moved, squared_norm
 from drmax.theory.guarantee import Regret
 
 
-class SeparatingAscent(Learner):
+class SeparatingAscent(Ascent):
     """SO-OGA: step along g, then back by δ along each separating normal until the point is in the set.
 
     With a ball of radius r in the set, δ = min(r/2, margin/√T) and the step is η = pace·δ·r/(2G). No step
@@ -26,7 +26,6 @@ class SeparatingAscent(Learner):
         oracle_calls: How often the separation oracle has been asked.
     """
 
-    feedback = "semi-bandit"
     holds_on_intervals = True
     state_fields = ("x", "longest", "steps", "oracle_calls")
 
@@ -55,10 +54,6 @@ class SeparatingAscent(Learner):
         self.longest = self.gradient_bound
         self.steps = 0
         self.oracle_calls = 0
-
-    def ask(self) -> Proposal:
-        x = self.x
-        return x, x[None], None
 
     def tell(self, ticket: Any, answers: Floats) -> None:
         gradient = answers[0]
@@ -90,12 +85,6 @@ class SeparatingAscent(Learner):
                 break
             y = moved(y, normal, -depth / length)
         raise InputError("the separation oracle does not describe a convex set that holds the given ball")
-
-    def recommend(self) -> Floats:
-        return self.x
-
-    def start_at(self, z: Floats) -> None:
-        self.x = z.copy()
 
     def regret_bound(self, rounds: float, limits: Limits) -> float:
         if self._is_point:

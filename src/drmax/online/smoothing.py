@@ -12,7 +12,7 @@ import numpy as np
 
 from drmax.arrays import Floats, as_number
 from drmax.kernels import kernel
-from drmax.online.base import Limits, Proposal
+from drmax.online.base import Feedback, Limits, Proposal
 from drmax.online.baseline import Baseline
 from drmax.online.converter import Converter, as_horizon
 from drmax.online.draws import Directions
@@ -65,7 +65,7 @@ def estimate_gain(hull_dim: int, ball_radius: float, share: float) -> float:
 class _Smoothing(Converter):
     """What the three estimators share. They differ in δ, and in what they probe and play."""
 
-    accepts = ("gradient", "semi-bandit")
+    accepts: ClassVar[tuple[Feedback, ...]] = ("gradient", "semi-bandit")
     state_fields: ClassVar[tuple[str, ...]] = ("inner", "directions", "rounds")
     sides: ClassVar[int] = 1
 
@@ -123,7 +123,7 @@ class OnePointGradients(_Smoothing):
     """
 
     acronym = "FOTZO"
-    feedback = "value"
+    feedback: Feedback = "value"
     state_fields = (*_Smoothing.state_fields, "baseline")
 
     def __init__(
