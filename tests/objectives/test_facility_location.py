@@ -79,6 +79,13 @@ def test_distances_read_as_total_distance():
     assert D.to_numpy().tolist() == [[1, 4], [5, 2]]
 
 
+def test_a_huge_stand_in_distance_is_refused_rather_than_rounding_the_others_away():
+    D = [[1, 1e20], [3, 2]]
+    with pytest.raises(InputError, match="smaller `reach`"):
+        FacilityLocation.from_distances(D)
+    assert FacilityLocation.from_distances(D, reach=100).value([1, 0]) == -4
+
+
 def test_pairs_out_of_reach_need_a_distance():
     for D in [[0, np.inf], [np.inf, 2]], sparse.csr_array(([0, 2], ([0, 1], [0, 1]))):
         with pytest.raises(InputError, match="reach"):

@@ -130,6 +130,15 @@ def test_a_long_greedy_run_skips_no_better_item(rng):
     assert walk.value == pytest.approx(greedy(f, 700))
 
 
+def test_an_exact_budget_with_unequal_costs_is_spent_well(rng):
+    costs = rng.integers(100, 1000, 60)
+    worth = rng.random(60) * costs
+    best = np.r_[0, np.full(5001, -np.inf)]  # for each amount spent
+    for cost, gain in zip(costs, worth, strict=True):
+        best[cost:] = np.maximum(best[cost:], best[:-cost] + gain)
+    assert solve(Linear(worth), Budget(60, 50.01, costs / 100, exact=True)).value == pytest.approx(best[-1])
+
+
 def test_a_large_budget_is_split_as_unit_by_unit(rng):
     scale, half = rng.uniform(1, 5, 6), rng.uniform(1e4, 9e4, 6)
     steps = np.diff(scale * np.log1p(np.arange(300_001)[:, None] / half), axis=0)

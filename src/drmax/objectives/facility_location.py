@@ -34,6 +34,7 @@ from drmax.theory.properties import Properties
 
 # Sites that serve a target with a smaller chance than this add less than a rounding error.
 _NEGLIGIBLE = 1e-17
+_WIDEST_RANGE = 1e9
 
 
 class FacilityLocation(Objective):
@@ -89,6 +90,7 @@ class FacilityLocation(Objective):
         if reach is None and longest == np.inf:
             raise InputError("D has missing or infinite distances: give `reach`, which counts in their place")
         limit = longest if reach is None else as_number(reach, "reach", least=0)
+        _require_digits(listed, limit)
         demand = as_vector(
             1.0 if weights is None else weights, distances.shape[0], "weights", names=row_names(D)
         )
@@ -186,6 +188,16 @@ class FacilityLocation(Objective):
 def _entries(matrix: Any) -> Floats:
     entries: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.data
     return entries
+
+
+def _require_digits(distances: Floats, reach: float) -> None:
+    """Distances are kept as reach − distance, so a huge stand-in for "unreachable" would round them away."""
+    if reach >= _WIDEST_RANGE:
+        ordinary = distances.max(initial=0.0, where=distances < reach / 1000)
+        if 0 < ordinary * _WIDEST_RANGE < reach:
+            raise InputError(
+                f"a distance of {reach:g} drowns the others, which are at most {ordinary:g}; give a smaller `reach`"
+            )
 
 
 def _nearness(distances: Any, reach: float, weights: Floats) -> Similarities:

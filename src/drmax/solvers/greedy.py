@@ -2,16 +2,13 @@
 
 import itertools
 import math
-from typing import TypeAlias
 
 import numpy as np
 
 from drmax.arrays import Floats
 from drmax.solvers.lattice import Lattice
 from drmax.solvers.run import Run
-from drmax.solvers.walk import Walk
-
-Move: TypeAlias = tuple[int, int]  # a coordinate, and 1 or −1
+from drmax.solvers.walk import Move, Walk
 
 _FEW_UNITS = 32
 _POURS = 200

@@ -19,6 +19,7 @@ from drmax.solvers.greedy import fill_greedily, pour
 from drmax.solvers.lattice import Lattice
 from drmax.solvers.local_search import anneal, descend
 from drmax.solvers.problem import Problem
+from drmax.solvers.recombination import recombine
 from drmax.solvers.repair import NoPointFound
 from drmax.solvers.rounding import round_nearest, round_randomly, round_uphill
 from drmax.solvers.run import Run
@@ -38,8 +39,8 @@ _SCANNING_WORK = 2e7  # each move also reads every coordinate's gain
 _FEWEST_MOVES, _MOST_MOVES = 100, 4000
 _GREEDY_UNITS = 1000
 _FEWEST_STAGES, _MOST_STAGES = 2, 30
-_STALL = 0.05  # three stages that close less of the gap end the tightening
-_REPAIR_SECONDS = 2.0
+_STALL = 0.05  # two stages that close less of the gap end the tightening
+_REPAIR_SECONDS = 0.5
 _SEARCH_POINTS = 8
 
 
@@ -95,7 +96,7 @@ class _IntegerSolve:
             run.problem = self.problem = Problem(objective, domain)
         tight = objective.whole_number_majorant(domain)
         majorant = tight or objective.majorant(domain.lower, domain.upper)
-        is_cheap = self.cost <= max(_RELAXATION_COST, _SPARSE_COST * domain.dim)
+        is_cheap = self.cost <= max(_RELAXATION_COST, 0 if tight else _SPARSE_COST * domain.dim)
         if relaxed := is_cheap or not was_greedy or majorant is None:
             self._relax()
         search, stages = self._own_search(), self._stages(majorant)
@@ -117,9 +118,15 @@ class _IntegerSolve:
         share_time(run, tasks)
 
     def _first_point(self) -> Floats:
-        if self.lattice.admits(self.lattice.lower):
-            return self.lattice.lower
-        return round_nearest(self.lattice, self.domain.project(self.lattice.lower))
+        lattice = self.lattice
+        if lattice.admits(lattice.lower):
+            return lattice.lower
+        if lattice.exact_row is not None:
+            corner = self.domain.maximize_linear(self.run.rng.random(self.domain.dim))
+            walk = Walk(self.run, lattice, corner.clip(lattice.lower, lattice.upper))
+            if recombine(walk):
+                return walk.tracker.x
+        return round_nearest(lattice, self.domain.project(lattice.lower))
 
     def _offer(self, x: Floats) -> None:
         self.run.offer(x, self.objective.evaluate_value(x))
@@ -141,6 +148,7 @@ class _IntegerSolve:
             walk = Walk(self.run, lattice, lattice.lower)
             try:
                 moves = fill_greedily(walk, by_price=by_price, most=most)
+                recombine(walk)
             finally:
                 walk.offer()
             reached |= walk.is_feasible and len(moves) != most
@@ -215,7 +223,7 @@ class _IntegerSolve:
         affordable = min(int(_BOUND_WORK / self.cost), _MOST_STAGES)
         for last in itertools.islice(stages, max(affordable, _FEWEST_STAGES)):  # noqa: B007
             bounds.append(run.upper_bound)
-            if len(bounds) > 3 and bounds[-4] - bounds[-1] < _STALL * (bounds[-1] - run.value):
+            if len(bounds) > 2 and bounds[-3] - bounds[-1] < _STALL * (bounds[-1] - run.value):
                 break
         if last is not None and affordable > _FEWEST_STAGES and not run.closed:
             self._round(last)

@@ -59,6 +59,12 @@ class Lattice:
         prices = np.bincount(self.matrix.indices, shares, self.domain.dim)
         return np.maximum(prices, 1e-12 * prices.max() or 1.0)
 
+    @cached_property
+    def exact_row(self) -> int | None:
+        """In a choice of items with unequal costs, the one row that must be met exactly, if there is one."""
+        exact = np.flatnonzero(np.equal(*self.exact_limits) & (self._sizes > 0))
+        return int(exact[0]) if len(exact) == 1 and self.is_binary and not self.is_matroid else None
+
     def used(self, x: Floats) -> Floats:
         """Each row's value at x."""
         return np.asarray(self.matrix @ x)

@@ -8,6 +8,7 @@ import numpy as np
 from drmax.arrays import Ints
 from drmax.solvers.greedy import fill_greedily
 from drmax.solvers.lattice import Lattice
+from drmax.solvers.recombination import recombine
 from drmax.solvers.run import Run
 from drmax.solvers.walk import Walk
 
@@ -36,8 +37,7 @@ def exchange(walk: Walk, index: int, step: int, least: float) -> float:
         moves += fill_greedily(walk, by_price=not is_matroid, barred=index, most=_REFILL)
         change = walk.value - before if walk.is_feasible and walk.value > -math.inf else -math.inf
     if not change > least:
-        for moved, direction in reversed(moves):
-            walk.move(moved, -direction)
+        walk.undo(moves)
     return change
 
 
@@ -48,7 +48,7 @@ def descend(walk: Walk, work: float) -> None:
         fill_greedily(walk, by_price=True, most=int(work))
         improved = True
         while improved:
-            improved = False
+            improved = recombine(walk)
             for step in (-1,) if lattice.is_matroid else (-1, 1):
                 stops = lattice.lower if step < 0 else lattice.upper
                 for index in _worth_forcing(walk, step).tolist():

@@ -1,7 +1,7 @@
 """A whole-number point that moves one unit at a time, and knows which moves the limits allow."""
 
 import math
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,8 @@ from drmax.kernels import kernel
 from drmax.solvers.lattice import Lattice
 from drmax.solvers.lazy_tracker import LazyTracker
 from drmax.solvers.run import Run
+
+Move: TypeAlias = tuple[int, int]  # a coordinate, and 1 or −1
 
 _ORACLE_TRIES = 30
 _SHORTLIST = 512
@@ -57,6 +59,10 @@ class Walk:
         self._rises += 1
         if step < 0:
             self._rises, self._shortlist = 0, None
+
+    def undo(self, moves: list[Move]) -> None:
+        for index, step in reversed(moves):
+            self.move(index, -step)
 
     def best(self, step: int, *, by_price: bool = False, barred: int = -1) -> tuple[int, float]:
         """The allowed move with the largest gain, or gain for its price; the index is −1 if there is none."""
