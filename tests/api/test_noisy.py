@@ -1,5 +1,6 @@
 """`maximize` from noisy answers, and by the paper's method."""
 
+import itertools
 import math
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 
 import drmax
 from drmax import domains
-from drmax.objectives import Function, ResponseCurves
+from drmax.objectives import Cut, Function, ResponseCurves
 
 SCALE = np.array([3.0, 2.0, 1.0])
 BUDGET = domains.Budget(3, total=3, upper=None)
@@ -126,3 +127,13 @@ def test_a_set_that_only_separates_is_enough():
     result = drmax.maximize(noisy("gradient", **DECLARED), K, max_queries=4000)
     assert result.x.sum() <= 3 + 1e-9
     assert truth(result.x) >= 0.95 * OPTIMUM
+
+
+def test_noisy_values_lead_off_the_saddle_of_a_cut(rng):
+    W = rng.random((12, 12)) * (rng.random((12, 12)) < 0.3)
+    cut = Cut(W + W.T)
+    optimum = max(cut.value(corner) for corner in itertools.product((0, 1), repeat=12))
+    f = Function(lambda x: cut.value(x) + 0.01 * optimum * rng.standard_normal(), dim=12, noisy=True)
+    result = drmax.maximize(f, domains.Box(12), max_queries=2000)
+    assert cut.value(np.full(12, 0.5)) < 0.75 * optimum
+    assert cut.value(result.x) > 0.9 * optimum

@@ -11,6 +11,7 @@ from drmax.api.planner import build
 from drmax.arrays import Floats
 from drmax.online.base import Feedback
 from drmax.online.batch import OnlineToBatch
+from drmax.online.perturbed import PerturbedAscent
 from drmax.online.setting import Setting
 from drmax.solvers.problem import Problem
 from drmax.solvers.run import OutOfTime, Run
@@ -134,19 +135,27 @@ def solve_by_queries(run: Run, max_queries: int | None, method: str) -> Estimate
 
 def _by_learner(run: Run, oracle: _Oracle, queries: int, method: str, current: Floats | None) -> _Search:
     """The finalists: the mean of the later recommendations, the last, the current plan, the drawn action."""
-    problem = run.problem
-    rounds = max(1, queries // 2 if oracle.feedback == "exact-value" else queries)
-    setting = Setting(oracle.feedback, problem.properties, horizon=rounds, seed=int(run.rng.integers(2**63)))
-    online = build(problem.domain, method, setting, current=current)
-    learner = OnlineToBatch(online.composition, seed=setting.seed)
-    if not problem.region.hull_dim:
-        queries = min(queries, learner.query_count)
-    snapshots, status = _learn(run, learner, oracle, queries)
-    average = np.mean(snapshots[len(snapshots) // 2 :], axis=0)
-    given = [] if current is None else [problem.domain.to_unit(current)]
+    region, known = run.problem.region, run.problem.properties
+    seed = int(run.rng.integers(2**63))
+    if not region.hull_dim:
+        queries = min(queries, 2)
+    # The default fits one curve a coordinate to values, which cannot show the way off a saddle.
+    may_have_saddles = not (known.monotone or known.concave)
+    polishes = method == "auto" and oracle.feedback == "value" and may_have_saddles and region.can_project
+    share = queries // 2 if polishes else queries
+    rounds = max(1, share // 2 if oracle.feedback == "exact-value" else share)
+    setting = Setting(oracle.feedback, known, horizon=rounds, seed=seed)
+    online = build(run.problem.domain, method, setting, current=current)
+    learner = OnlineToBatch(online.composition, seed=seed)
+    average, last, status = _learn(run, learner, oracle, share)
+    given = [] if current is None else [run.problem.domain.to_unit(current)]
     if not learner.rounds:
         return _Search([average, *given], None, status)
-    finalists = [average, snapshots[-1], *given, learner.recommend()]
+    if polishes and status == "query limit":
+        polisher = OnlineToBatch(PerturbedAscent(region, seed=seed))
+        polisher.start_at(average)
+        last, _, status = _learn(run, polisher, oracle, queries)
+    finalists = [average, last, *given, learner.recommend()]
     return _Search(finalists, online.guarantee and learner.guarantee, status)
 
 
@@ -165,8 +174,8 @@ def _by_baseline(run: Run, oracle: _Oracle, queries: int, method: str, current: 
     return _Search([run.problem.domain.to_unit(run.x)], guarantee, status)
 
 
-def _learn(run: Run, learner: OnlineToBatch, oracle: _Oracle, queries: int) -> tuple[list[Floats], _Status]:
-    """Evenly spaced recommendations of the online learner, the last one final, and why it stopped."""
+def _learn(run: Run, learner: OnlineToBatch, oracle: _Oracle, queries: int) -> tuple[Floats, Floats, _Status]:
+    """Play until so many queries are used: the mean of the later recommendations, the last, and the status."""
     snapshots: list[Floats] = []
     spacing = 1
     status: _Status = "query limit"
@@ -183,7 +192,8 @@ def _learn(run: Run, learner: OnlineToBatch, oracle: _Oracle, queries: int) -> t
         status = "time limit"
     except KeyboardInterrupt:
         status = "interrupted"
-    return [*snapshots, learner.inner.recommend()], status
+    snapshots.append(learner.inner.recommend())
+    return np.mean(snapshots[len(snapshots) // 2 :], axis=0), snapshots[-1], status
 
 
 def _winner(run: Run, oracle: _Oracle, finalists: list[Floats], queries: int) -> Floats:

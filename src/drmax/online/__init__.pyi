@@ -25,6 +25,7 @@ from .linearized import Linearized as Linearized
 from .model_search import ModelSearch as ModelSearch
 from .paper import guarantee_table as guarantee_table
 from .paper import paper_learner as paper_learner
+from .perturbed import PerturbedAscent as PerturbedAscent
 from .projected import OGA as OGA
 from .projected import ProjectedAscent as ProjectedAscent
 from .separating import SO_OGA as SO_OGA

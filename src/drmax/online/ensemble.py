@@ -1,7 +1,6 @@
 """Gradient ascent with every step size at once, for rewards whose best point moves."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -22,15 +21,13 @@ def _settle(
     copies: Floats,
     x: Floats,
     gradient: Floats,
+    square: float,
     ledger: Floats,
     sizes: Floats,
     horizon: float,
     diameter: float,
 ) -> bool:
     """Score the copies and set their weights and steps. False while every gradient has been zero."""
-    square = 0.0
-    for j in range(x.size):
-        square += gradient[j] * gradient[j]
     sizes[0] += square
     sizes[1] = max(sizes[1], square)
     reach = math.sqrt(max(sizes[0], horizon * sizes[1]))
@@ -93,12 +90,14 @@ class StepEnsemble(Ascent):
         self.steps = 0
         self.next_split = 7 * (4 ** (count - 1) - 1) // 4
 
-    def tell(self, ticket: Any, answers: Floats) -> None:
+    def ascend(self, gradient: Floats, squared_length: float) -> None:
         self.steps += 1
         if self.steps > self.next_split:
             self._split()
-        gradient, copies, ledger = answers[0], self.copies, self.ledger
-        if _settle(copies, self.x, gradient, ledger, self.sizes, self.horizon, self._diameter):
+        copies, ledger = self.copies, self.ledger
+        if _settle(
+            copies, self.x, gradient, squared_length, ledger, self.sizes, self.horizon, self._diameter
+        ):
             self.region.step_each(copies, gradient, ledger[_STEP], self.warms)
             self.x = ledger[_WEIGHT].dot(copies)
 

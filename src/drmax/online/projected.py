@@ -1,6 +1,7 @@
 """Online gradient ascent with projections."""
 
 import math
+from abc import abstractmethod
 from dataclasses import replace
 from typing import Any
 
@@ -48,6 +49,14 @@ class Ascent(Learner):
     def ask(self) -> Proposal:
         x = self.x
         return x, x[None], None
+
+    def tell(self, ticket: Any, answers: Floats) -> None:
+        gradient = answers[0]
+        self.ascend(gradient, squared_norm(gradient))
+
+    @abstractmethod
+    def ascend(self, gradient: Floats, squared_length: float) -> None:
+        """One step. It keeps no reference to the gradient."""
 
     def recommend(self) -> Floats:
         return self.x
@@ -102,12 +111,7 @@ class ProjectedAscent(Ascent):
         self.squares = 0.0
         self.steps = 0
 
-    def tell(self, ticket: Any, answers: Floats) -> None:
-        gradient = answers[0]
-        self.ascend(gradient, squared_norm(gradient))
-
     def ascend(self, gradient: Floats, squared_length: float) -> None:
-        """One step, for a caller that has the gradient's squared length already."""
         if self.mu:
             self.steps += 1
             length = 1 / (self.mu * self.steps)

@@ -1,7 +1,6 @@
 """Online gradient ascent that needs a separation oracle, and no projection."""
 
 import math
-from typing import Any
 
 from drmax.arrays import Floats, as_number
 from drmax.domains.base import Domain
@@ -55,9 +54,8 @@ class SeparatingAscent(Ascent):
         self.steps = 0
         self.oracle_calls = 0
 
-    def tell(self, ticket: Any, answers: Floats) -> None:
-        gradient = answers[0]
-        longest = max(self.longest, math.sqrt(squared_norm(gradient)))
+    def ascend(self, gradient: Floats, squared_length: float) -> None:
+        longest = max(self.longest, math.sqrt(squared_length))
         if longest and not self._is_point:
             depth = self._depth(self.steps + 1)
             y = moved(self.x, gradient, self.pace * depth * self._radius / (2 * longest))
