@@ -61,6 +61,8 @@ class _Relaxation(Run):
 
 
 class _IntegerSolve:
+    """The steps of one solve. Each leaves what it finds in the run."""
+
     def __init__(self, run: Run) -> None:
         self.run, self.problem = run, run.problem
         self.objective, self.domain = run.problem.objective, run.problem.domain
@@ -158,13 +160,10 @@ class _IntegerSolve:
         if (key := hash(x.tobytes())) in self.polished:
             return
         self.polished.add(key)
-        sweep = max(
-            2 * int(np.count_nonzero(x > self.lattice.lower)), _FEWEST_MOVES
-        )  # out and in, for each chosen
-        moves = min(
-            max(_DESCENT_WORK / self.cost, sweep), max(_SCANNING_WORK / len(x), _FEWEST_MOVES), _MOST_MOVES
-        )
-        descend(Walk(self.run, self.lattice, x), moves)
+        # One sweep takes each chosen coordinate out and puts one in.
+        sweep = 2 * int(np.count_nonzero(x > self.lattice.lower))
+        moves = min(max(_DESCENT_WORK / self.cost, sweep), _SCANNING_WORK / len(x), _MOST_MOVES)
+        descend(Walk(self.run, self.lattice, x), max(moves, _FEWEST_MOVES))
 
     def _relax(self) -> None:
         if self.run.closed:
@@ -221,8 +220,8 @@ class _IntegerSolve:
         """Follow the stages while they pay, and round the last maximizer where that is cheap."""
         run, last, bounds = self.run, None, []
         affordable = min(int(_BOUND_WORK / self.cost), _MOST_STAGES)
-        for last in itertools.islice(stages, max(affordable, _FEWEST_STAGES)):  # noqa: B007
-            bounds.append(run.upper_bound)
+        for maximizer in itertools.islice(stages, max(affordable, _FEWEST_STAGES)):
+            last, bounds = maximizer, [*bounds, run.upper_bound]
             if len(bounds) > 2 and bounds[-3] - bounds[-1] < _STALL * (bounds[-1] - run.value):
                 break
         if last is not None and affordable > _FEWEST_STAGES and not run.closed:
@@ -231,10 +230,10 @@ class _IntegerSolve:
     def _own_search(self) -> Iterator[None]:
         run = self.run
         assert run.x is not None
+        if run.closed:
+            return
         last = run.x
-        for x in (
-            () if run.closed else self.objective.search(run.x.copy(), self.domain, run.rng, integer=True)
-        ):
+        for x in self.objective.search(last.copy(), self.domain, run.rng, integer=True):
             if not np.array_equal(x, last) and self.lattice.admits(x):
                 self._offer(last := x.copy())
             if run.closed:

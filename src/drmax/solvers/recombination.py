@@ -67,4 +67,4 @@ def _subset_sums(terms: Floats) -> Floats:
 
 
 def _members(items: Ints, mask: int) -> Ints:
-    return items[(mask >> np.arange(len(items))) & 1 == 1]
+    return items[np.flatnonzero((mask >> np.arange(len(items))) & 1)]

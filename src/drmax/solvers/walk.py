@@ -36,7 +36,7 @@ class Walk:
 
     @property
     def value(self) -> float:
-        return self.tracker.value
+        return float(self.tracker.value)
 
     @property
     def is_feasible(self) -> bool:
@@ -72,11 +72,7 @@ class Walk:
         gains, refused = self.tracker.gains(step), 0
         while refused < _ORACLE_TRIES:
             question = (gains, prices, x, stops, step, barred, self._broken > 0, *self._limits)
-            index = (
-                self._best_rise(question)
-                if self._can_shortlist and step > 0 and self._rises >= _STREAK
-                else -1
-            )
+            index = self._best_rise(question) if self._can_shortlist and step > 0 else -1
             if index < 0:
                 index = _best_move(self._everyone, *question)
             if index < 0:
@@ -91,6 +87,8 @@ class Walk:
     def _best_rise(self, question: tuple[Any, ...]) -> int:
         """The answer if a shortlist proves it, else −1. While x only rises, no gain outside the list can grow."""
         gains, prices = question[:2]
+        if self._rises < _STREAK:
+            return -1
         if self._shortlist is None or self._shortlist[0] is not prices:
             scores = np.where(self.tracker.x < self.lattice.upper, gains / prices, -np.inf)
             top = np.argpartition(scores, -_SHORTLIST)[-_SHORTLIST:]
