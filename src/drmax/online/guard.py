@@ -149,13 +149,15 @@ class Guard(Learner):
         self.rounds = rounds = self.rounds + 1
         if rounds == self.next_check:
             return self._check()
-        action, queries, ticket = proposal = self.held or self.heuristic.ask()
+        proposal, self.held = self.held or self.heuristic.ask(), None
+        if self.score <= 0 and proposal[2] is None and self._gradients:
+            return proposal  # the usual round of gradient ascent, kept as cheap as it can be
+        action, queries, ticket = proposal
         if self.score > 0 and self._plays_safe():
             action = self._safe_proposal()[0]
             if self._played:
                 self.held = proposal
                 return action, action[None], (_UNUSED,)
-        self.held = None
         return action, queries, (_HEURISTIC, ticket)
 
     def _safe_proposal(self) -> Proposal:
@@ -197,6 +199,9 @@ class Guard(Learner):
         return action[None], np.array([-2.0])
 
     def tell(self, ticket: Any, answers: Floats) -> None:
+        if ticket is None:
+            self.heuristic.tell(None, answers)
+            return
         purpose = ticket[0]
         if not self._gradients:
             answers = self._offset(purpose, answers)
@@ -231,8 +236,8 @@ class Guard(Learner):
             self.heuristic.start_at(self.safe.recommend())
 
     def drop(self, ticket: Any) -> None:
-        if ticket[0] == _HEURISTIC:
-            self.heuristic.drop(ticket[1])
+        if ticket is None or ticket[0] == _HEURISTIC:
+            self.heuristic.drop(ticket and ticket[1])
         elif ticket[0] == _LESSON:
             self.safe.drop(ticket[1])
 

@@ -150,7 +150,7 @@ class ModelSearch(Learner):
         fit, (aging, patience) = self.fit, self._memory
         keep = (1 - fit.fresh / self.age) ** aging
         fit.discount(keep * patience / max(fit.refit(), patience))
-        self.next_fit = self.age + max(1, int(fit.count) // 6, min(self.region.dim, DENSE_LIMIT) // 12)
+        self.next_fit = self.age + max(1, int(fit.count) // 6, min(self.region.dim, DENSE_LIMIT) // 6)
         self._plan(moves=3)
 
     def _plan(self, moves: int) -> None:

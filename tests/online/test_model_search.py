@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+
+from drmax import InputError, domains
+from drmax.online import ModelSearch, restore, state_of
+from drmax.online.alarm import Alarm
+from drmax.online.regression import DenseRegression, DiagonalRegression
+from drmax.online.surrogate import Surrogate
+
+
+class Logs:
+    """Σ w·ln(1 + 4x) on a budget of d/4 without binding caps, whose optimum is found by water-filling."""
+
+    def __init__(self, weights):
+        self.weights = weights
+        self.domain = domains.Budget(len(weights), len(weights) / 4)
+        prices = np.geomspace(0.01, 100, 20_000)[:, None]
+        plans = (weights / prices - 0.25).clip(0, 1)
+        self.optimum = self(plans[np.argmax(plans.sum(axis=1) <= self.domain.total)])
+
+    def __call__(self, x):
+        return np.log1p(4 * x) @ self.weights
+
+
+def shares(learner, objectives, noise, scale=1.0, offsets=None):
+    rng, earned = np.random.default_rng(1), []
+    for step, f in enumerate(objectives):
+        action, queries, ticket = learner.ask()
+        values = f(queries) + noise * f.optimum * rng.normal(size=len(queries))
+        learner.tell(ticket, scale * values + (0 if offsets is None else offsets[step]))
+        earned.append(f(action) / f.optimum)
+    return np.array(earned)
+
+
+RISING, FALLING = Logs(np.linspace(0.3, 2, 8)), Logs(np.linspace(2, 0.3, 8))
+
+
+@pytest.mark.parametrize("feedback", ["bandit", "value", "exact-value"])
+@pytest.mark.parametrize("monotone", [True, False])
+def test_it_finds_the_optimum_again_after_a_switch(feedback, monotone):
+    learner = ModelSearch(RISING.domain, feedback, monotone=monotone)
+    earned = shares(learner, [RISING] * 500 + [FALLING] * 300, 0.01)
+    assert FALLING(np.full(8, 0.25)) / FALLING.optimum < 0.93
+    assert min(earned[400:500].mean(), earned[-100:].mean()) > 0.99
+
+
+def test_many_coordinates_are_learnt_without_a_matrix(rng):
+    f = Logs(rng.uniform(0.2, 2, 150))
+    learner = ModelSearch(f.domain, monotone=True)
+    earned = shares(learner, [f] * 2500, 0.005)
+    assert earned[0] < 0.92 < 0.975 < earned[-200:].mean()
+    assert max(np.size(part) for part in state_of(learner)["fit"].values()) < 5 * 150
+
+
+@pytest.mark.parametrize("dim", [8, 120])
+@pytest.mark.parametrize(("scale", "offset"), [(1e-8, 0), (1e8, 0), (1, -1e4), (1e-200, 0)])
+def test_scale_and_offset_do_not_matter(dim, scale, offset):
+    f = Logs(np.linspace(0.3, 2, dim))
+    usual = shares(ModelSearch(f.domain, monotone=True), [f] * 150, 0.02)
+    changed = shares(ModelSearch(f.domain, monotone=True), [f] * 150, 0.02, scale, [offset] * 150)
+    assert changed == pytest.approx(usual, abs=1e-7)
+
+
+def test_pairs_of_exact_values_cancel_what_a_round_adds_to_both(rng):
+    learner = ModelSearch(RISING.domain, "exact-value", monotone=True)
+    assert shares(learner, [RISING] * 200, 0, offsets=100 * rng.random(200))[-50:].mean() > 0.999
+
+
+@pytest.mark.parametrize("dim", [8, 120])
+def test_a_restored_run_is_identical_through_a_switch(dim):
+    first, second = Logs(np.linspace(0.3, 2, dim)), Logs(np.linspace(1, 0.1, dim))
+    original = ModelSearch(first.domain, monotone=True)
+    original.start_at(np.linspace(0, 0.5, dim))
+    for f in [first] * 4 + [second] * 3:
+        copy = ModelSearch(first.domain, monotone=True)
+        restore(copy, state_of(original))
+        assert (shares(copy, [f] * 13, 0.01) == shares(original, [f] * 13, 0.01)).all()
+    assert original.age < 40
+
+
+@pytest.mark.parametrize("monotone", [True, False])
+def test_it_starts_at_the_current_plan_and_explores_around_it(monotone):
+    plan = np.array([0.7, 0.6, 0.3, 0.2, 0.1, 0.1, 0, 0])
+    learner = ModelSearch(RISING.domain, monotone=monotone)
+    learner.start_at(plan)
+    actions = np.array([learner.ask()[0] for _ in range(300)])
+    assert (actions[0] == plan).all()
+    assert np.linalg.norm(actions.mean(axis=0) - plan) < np.linalg.norm(0.25 - plan) / 2
+
+
+def test_the_first_plan_is_the_even_split():
+    budget = domains.Budget(3, 60, costs=[1, 2, 4], upper=[10, 50, 50])
+    assert budget.from_unit(ModelSearch(budget, monotone=True).recommend()) == pytest.approx(
+        [10, 12.5, 6.25], 0.01
+    )
+
+
+def test_what_it_cannot_do_is_refused():
+    with pytest.raises(InputError, match="more than one point"):
+        ModelSearch(domains.Budget(2, 2, exact=True))
+    with pytest.raises(InputError, match="'gradient'"):
+        ModelSearch(RISING.domain, "gradient")
+
+
+@pytest.mark.parametrize("monotone", [True, False])
+def test_the_models_slopes_are_those_of_its_features(monotone, rng):
+    model, x = Surrogate(RISING.domain.region, monotone), rng.uniform(0.1, 0.3, 8)
+    weights = model.prior() + 0.1 * rng.normal(size=19)
+    rises = [(model.features(x + step) - model.features(x - step)) @ weights for step in 1e-6 * np.eye(8)]
+    assert model.derivatives(x, weights)[0] == pytest.approx(np.array(rises) / 2e-6 * model.typical, 1e-6)
+
+
+@pytest.mark.parametrize("kind", [DenseRegression, DiagonalRegression])
+def test_regression_recovers_the_weights_the_signal_and_the_noise(kind, rng):
+    weights, features = 3 * rng.normal(size=30), rng.normal(size=(3000, 30))
+    fit = kind(np.zeros(30), 0.1)
+    for count, row in enumerate(features, 1):
+        fit.add(row, row @ weights + 5 * rng.normal())
+        if count % 50 == 0:
+            fit.refit()
+    assert np.abs(fit.weights - weights).max() < 0.4
+    assert (fit.size, fit.size / fit.clarity) == pytest.approx((np.sqrt(np.mean(weights**2)), 5), 0.12)
+    errors = fit.size * np.array([fit.doubt(rng.normal(size=30)) for _ in range(100)])
+    assert errors.std() == pytest.approx(5 / np.sqrt(3000), 0.2)
+
+
+def test_the_alarm_rings_for_a_switch_but_not_for_noise_or_an_outlier(rng):
+    alarm, errors = Alarm(), rng.normal(size=5000)
+    errors[1000] = 1e3
+    assert not any(alarm.rings(error) for error in errors)
+    assert any(alarm.rings(error) for error in rng.normal(size=4) - 6)
