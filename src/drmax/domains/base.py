@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 BUDGET_LABEL = "budget"
 ROUNDING = 1e-12  # limits that agree to this share of their size are equal: 0.1 + 0.2 fits in 0.3
+_LARGEST = 1e100
 
 
 class Domain(ABC):
@@ -95,10 +96,13 @@ class Domain(ABC):
     def _settle(self) -> None:
         """Fill in the absent caps and build the region: the last step of each constructor."""
         upper = self.caps
-        if upper.max() == np.inf:
+        if upper.max() > _LARGEST or self.lower.min() < -_LARGEST:
             upper = np.where(upper < np.inf, upper, self._implied_upper)
-            if upper.max() == np.inf:
-                name = self.name_of(int(upper.argmax()))
+            sizes = np.maximum(upper, -self.lower)
+            if sizes.max() > _LARGEST:
+                name = self.name_of(int(sizes.argmax()))
+                if sizes.max() < np.inf:
+                    raise InputError(f"a bound of {name} is too large: the limit is {_LARGEST:g}")
                 raise InputError(f"the set is unbounded: nothing limits {name}; give it an upper bound")
         self._set_upper(upper)
 
@@ -186,7 +190,7 @@ class Domain(ABC):
     def _sizes(self) -> Floats:
         """How far each coordinate can move; a small stand-in for one that cannot."""
         reach = np.minimum(self._implied_upper, self.upper) - self.lower
-        return np.where(reach > 0, reach, min(reach.max(), 1.0) or 1.0)
+        return np.where(reach > 0, reach, min(reach.max(), 1.0) or np.abs(self.lower).max() or 1.0)
 
     def to_unit(self, x: Floats) -> Floats:
         """A point, or a stack of them, in the region's coordinates."""
@@ -259,6 +263,12 @@ class Domain(ABC):
         if self.names is not None:
             parts.append(f"names={_first_few([repr(name) for name in self.names[:7]])}")
         return f"{type(self).__name__}({', '.join(parts)})"
+
+
+def as_flag(value: Any, what: str) -> bool:
+    if not isinstance(value, int | np.bool_) or value not in (True, False):
+        raise InputError(f"{what} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def brief(values: Floats) -> str:

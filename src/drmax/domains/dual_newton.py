@@ -311,7 +311,7 @@ def _choose_rows(
         if wrong:
             error = max(error, abs(gap))
         if in_use or (
-            wrong and (abs(gap) >= 0.3 * worst or worst <= 1e3 * tolerance[k] or error == abs(gap))
+            wrong and (abs(gap) >= 0.7 * worst or worst <= 1e3 * tolerance[k] or error == abs(gap))
         ):
             working[size], residual[size] = k, gap
             sides[size] = 0.0 if lower[k] == upper[k] else 1.0 if above else -1.0
@@ -369,13 +369,13 @@ def project_by_multipliers(
         # Coordinates just beyond a bound count in part, or near a vertex the model would be flat.
         for i in range(dim):
             distance = abs(moved[i] - z[i]) / (caution * error)
-            root[i] = np.sqrt(scale[i]) / (1 + distance) if distance < 30 else 0.0
+            root[i] = np.sqrt(scale[i]) / (1 + distance) if distance < 15 else 0.0
         block, width = _block(rows, working[:size], root)
         held, damping, lengths = np.empty(size), np.empty(size), np.empty(size)
         for n in range(size):
             row = block[2][block[0][n] : block[0][n + 1]]
             held[n], lengths[n] = multipliers[working[n]], _dot(row, row)
-            damping[n] = 1e-14 * lengths[n] + 0.1 * min(error, 1.0) / far * min(
+            damping[n] = 1e-14 * lengths[n] + 0.03 * min(error, 1.0) / far * min(
                 lengths[n] or np.inf, least_scale
             )
         if size <= _MOST_FACTORED or block[0][size] > 0.2 * size * width:

@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,7 +22,8 @@ class Groups(Spending):
     Args:
         group: The label of each coordinate's group, in order or by name. `None`, NaN and "" mean no group.
         limits: A mapping from labels, one number for all groups, or a sequence. A sequence is indexed by the
-            labels if they are 0, 1, 2, ..., and else follows their sorted order. `None` means no limit.
+            labels if they are 0, 1, 2, ... (−1 for no group), and else follows their sorted order. `None` means
+            no limit.
         total: A limit on the cost of all coordinates together.
         costs: The cost of one unit of each coordinate; 1 by default.
         exact: Whether `total` must be spent in full.
@@ -57,9 +58,7 @@ class Groups(Spending):
         super().__init__(dim, lower, upper, names, group, costs)
         self.group, self.group_names, self.limits = _read_groups(self._in_order(group), limits)
         self._read_budget(total, costs, exact)
-        self.labels = (BUDGET_LABEL,) * (total is not None) + tuple(
-            f"group {name}" for name in self.group_names
-        )
+        self._labelled(self.group_names)
         self._rooms = self._group_rooms()
         if exact:
             most = np.minimum(self._rooms, self._budgets.by_group(self._spendable())).sum()
@@ -107,10 +106,17 @@ class Groups(Spending):
         return groups | {"total": self.total, "costs": self.costs, "exact": self.exact}
 
     @classmethod
-    def _from_arguments(cls, **arguments: Any) -> "Groups":
-        names, group, limits = (arguments.pop(key) for key in ("group_names", "group", "limits"))
-        labels = [*names, None]
-        return cls([labels[k] for k in group], dict(zip(names, limits, strict=True)), **arguments)
+    def _from_arguments(cls, **arguments: Any) -> Self:
+        # Positions stand in for the labels, so that a group without members keeps its place.
+        names = as_names(arguments.pop("group_names"), "group_names", len(arguments["limits"]))
+        return cls(**arguments)._labelled(names)
+
+    def _labelled(self, group_names: Names) -> Self:
+        self.group_names = group_names
+        self.labels = (BUDGET_LABEL,) * (self.total is not None) + tuple(
+            f"group {name}" for name in group_names
+        )
+        return self
 
     def prices(self, g: Floats) -> Floats:
         budgets = self._budgets._replace(limits=self._rooms, capacity=self._room)
@@ -134,26 +140,33 @@ def _read_groups(group: Any, limits: Any) -> tuple[Ints, Names, Floats]:
         texts = {label: _label_text(label) for label in dict.fromkeys(entries)}
     except TypeError:
         raise InputError("group must hold one label for each coordinate, not lists") from None
+    given = _read_limits(limits, [text for text in dict.fromkeys(texts.values()) if text])
+    names = tuple(name for name, limit in given.items() if limit < np.inf)
+    position = {name: k for k, name in enumerate(names)}
+    index = {label: position.get(text, -1) for label, text in texts.items()}
+    positions = np.array([index[label] for label in entries], np.intp)
+    return positions, names, np.array([given[name] for name in names])
+
+
+def _read_limits(limits: Any, used: list[str]) -> dict[str, float]:
+    """The limit of each group, given the labels in use in the order of their first appearance."""
     keys = labels_of(limits)
-    values = as_floats(
-        none_as_infinite(list(limits.values()) if isinstance(limits, Mapping) else limits),
-        "limits",
-        allow_infinite=True,
-    )
+    listed = list(limits.values()) if isinstance(limits, Mapping) else limits
+    values = as_floats(none_as_infinite(listed), "limits", allow_infinite=True)
     if values.ndim > 1 or (values == -np.inf).any():
         raise InputError("limits must hold one number for each group")
-    used = {text for text in texts.values() if text}
-    names = _default_order(used, values) if keys is None else as_names(map(_label_text, keys), "limits")
-    for name in sorted(used.difference(names))[:1]:
-        raise unknown("group (it has no limit)", name, names)
-    for name in sorted(set(names) - used)[:1] if keys is not None else ():
-        raise unknown("group in limits:", name, sorted(used))
-    values = np.broadcast_to(values, len(names))
-    limited = tuple(name for name, limit in zip(names, values, strict=True) if limit < np.inf)
-    position = {name: k for k, name in enumerate(limited)}
-    index = {label: position.get(text, -1) for label, text in texts.items()}
-    # A NaN is not found again, as it differs from itself.
-    return np.array([index.get(label, -1) for label in entries], np.intp), limited, values[values < np.inf]
+    if not values.ndim:
+        return dict.fromkeys(used, float(values))
+    names = (
+        _unlabelled_order(used, len(values)) if keys is None else as_names(map(_label_text, keys), "limits")
+    )
+    given = dict(zip(names, values.tolist(), strict=True))
+    if keys is not None:
+        if strangers := given.keys() - used:
+            raise unknown("group in limits:", min(strangers), used)
+        if unlimited := used - given.keys():
+            raise InputError(f"limits has no limit for group {min(unlimited)!r}; write None if it has none")
+    return given
 
 
 def _label_text(label: Any) -> str:
@@ -163,17 +176,20 @@ def _label_text(label: Any) -> str:
     return "" if label is None or str(label) == "<NA>" else str(label)
 
 
-def _default_order(used: set[str], limits: Floats) -> Names:
-    """The groups to which limits without labels belong."""
-    counting = tuple(map(str, range(limits.size)))
-    if limits.ndim and used <= set(counting):
+def _unlabelled_order(used: list[str], count: int) -> Names:
+    """The groups to which a plain sequence of limits belongs, where that is beyond doubt."""
+    counting = tuple(map(str, range(count)))
+    if set(used) <= {*counting, "-1"}:
         return counting
-    if limits.ndim and len(limits) != len(used):
-        raise InputError(f"limits has {len(limits)} entries, but there are {len(used)} groups")
-    try:
-        return tuple(sorted(used, key=lambda text: (float(text), text)))
-    except ValueError:
-        return tuple(sorted(used))
+    if count != len(used):
+        raise InputError(f"limits has {count} entries, but there are {len(used)} groups")
+    if all(text.isdecimal() for text in used):
+        return tuple(sorted(used, key=int))
+    if used != sorted(used):
+        raise InputError(
+            "give limits by name: the groups' sorted order is not that of their first appearance"
+        )
+    return tuple(used)
 
 
 class GroupsRegion(NestedRegion):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from drmax.arrays import Floats, as_number
-from drmax.domains.base import Domain
+from drmax.domains.base import Domain, as_flag
 from drmax.domains.oracle_region import Declared, OracleRegion, UnitOracles
 from drmax.domains.region import Region
 from drmax.domains.rows import read_matrix
@@ -75,14 +75,12 @@ class Oracle(Domain):
             )
         if center is None and not (radius is None and A_eq is None):
             raise InputError("radius and A_eq describe the set around center, but no center is given")
-        if down_closed not in (True, False):
-            raise InputError(f"down_closed must be True or False, not {down_closed!r}")
         self._center = None if center is None else self.vector(center, "center").copy()
         self._radius = None if radius is None else as_number(radius, "radius", least=1e-300)
         self._normals = None if A_eq is None else read_matrix(A_eq, "A_eq", self.names)
         if self._normals is not None and self._normals.shape[1] != self.dim:
             raise InputError(f"A_eq has {self._normals.shape[1]} columns, but {self.dim} are needed")
-        self._down_closed = bool(down_closed)
+        self._down_closed = as_flag(down_closed, "down_closed")
         self._settle()
         assert isinstance(self.region, OracleRegion)
         self.region.check_claims()

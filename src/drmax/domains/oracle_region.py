@@ -122,43 +122,40 @@ class OracleRegion(Region):
         """Refuse oracles that contradict each other or what was declared, as far as a few calls show."""
         if not self.dim:
             return
-        center, radius, normals, down_closed = self._declared
-        if center is not None and not self._holds(center):
-            raise InputError("center is not in the set")
         rng = np.random.default_rng(0)
-        for direction in rng.standard_normal((4, self.dim)):
-            points = self._answers_along(direction)
-            if not all(map(self._holds, points)):
+        probes = rng.standard_normal((4, self.dim))
+        points = [self._point, *(z for direction in probes for z in self._answers_along(direction))]
+        if self._oracles.maximize_linear is not None:
+            best = [direction @ self._oracles.maximize_linear(direction) for direction in probes]
+            if (np.array(points) @ probes.T - best).max() > _CLAIM_TOLERANCE:
                 raise InputError(
-                    "the oracles disagree: a point from one of them is outside the set by another"
+                    "maximize_linear must maximize, but a better point than its answer is in the set"
                 )
-            if len(points) == 2 and direction @ (points[1] - points[0]) < -_CLAIM_TOLERANCE:
-                raise InputError("project found a better point than maximize_linear, which must maximize")
-            if (
-                self._oracles.maximize_linear is not None
-                and direction @ (points[-1] - self._point) < -_CLAIM_TOLERANCE
-            ):
-                raise InputError(
-                    "maximize_linear gave a worse point than one that is in the set; it must maximize"
-                )
-            if center is not None:
-                if any(
-                    np.abs(z - center - self.along_hull(z - center)).max() > _CLAIM_TOLERANCE for z in points
-                ):
-                    raise InputError("A_eq is declared constant, but it differs between points of the set")
-                along = self.along_hull(direction)
-                if (
-                    radius
-                    and self.hull_dim
-                    and not self._holds(center + radius * along / np.linalg.norm(along))
-                ):
-                    hint = "" if normals is not None else "; if the set has no interior, give A_eq"
-                    raise InputError(f"the ball of the given radius around center leaves the set{hint}")
-            lowered = [
-                z * (rng.random(self.dim) < share) for z in (self._point, *points) for share in (0, 0.7)
-            ]
-            if down_closed and not all(map(self._holds, lowered)):
-                raise InputError("the set is declared down_closed, but lowering a point of it leaves it")
+        if self._declared.center is not None:
+            self._check_around(self._declared.center, points, probes)
+        if not all(map(self._holds, points)):
+            raise InputError("the oracles disagree: a point from one of them is outside the set by another")
+        lowered = (z * (rng.random(self.dim) < 0.7) for z in points)
+        if self.down_closed and not all(map(self._holds, (np.zeros(self.dim), *lowered))):
+            raise InputError("the set is declared down_closed, but lowering a point of it leaves it")
+
+    def _check_around(self, center: Floats, points: list[Floats], probes: Floats) -> None:
+        if not self._holds(center):
+            raise InputError("center is not in the set")
+        if any(np.abs(z - center - self.along_hull(z - center)).max() > _CLAIM_TOLERANCE for z in points):
+            raise InputError("A_eq is declared constant, but it differs between points of the set")
+        radius = self._declared.radius
+        if radius is None or not self.hull_dim:
+            return
+        # The oracles' own answers point to where the boundary is.
+        directions = [self.along_hull(direction) for direction in (*probes, *(z - center for z in points))]
+        rim = [
+            center + radius * along / np.linalg.norm(along)
+            for along in directions
+            if np.abs(along).max() > 1e-9
+        ]
+        if not all(map(self._holds, rim)):
+            raise InputError("the ball of this radius leaves the set; if the set has no interior, give A_eq")
 
     def _answers_along(self, direction: Floats) -> list[Floats]:
         project, maximize = self._oracles.project, self._oracles.maximize_linear

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from drmax.arrays import Floats, as_number
-from drmax.domains.base import ROUNDING, Domain, brief
+from drmax.domains.base import ROUNDING, Domain, as_flag, brief
 from drmax.domains.nested import NestedBudgets
 from drmax.domains.region import LinearRows
 from drmax.errors import InfeasibleError, InputError
@@ -20,11 +20,9 @@ class Spending(Domain):
 
     def _read_budget(self, total: Any, costs: Any, exact: Any) -> None:
         self.total = None if total is None else as_number(total, "total")
-        if exact not in (True, False):
-            raise InputError(f"exact must be True or False, not {exact!r}")
+        self.exact = as_flag(exact, "exact")
         if exact and total is None:
             raise InputError("exact=True means that the total is spent in full, but no total is given")
-        self.exact = bool(exact)
         self.costs = self._own_vector(1 if costs is None else costs, "costs", None)
         if costs is not None and self.costs.min() < 0:
             i = int(self.costs.argmin())
