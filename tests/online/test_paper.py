@@ -145,6 +145,27 @@ def test_regret_on_a_linear_reward_is_below_the_composed_bound(feedback, exact, 
         assert regret < rounds * (1 - reward.value(domain.region.ball.center)) / 4  # of never moving
 
 
+@pytest.mark.parametrize("row", [row for row in ONLINE if row[2] != "adaptive"], ids=row_id)
+def test_units_of_rewards_and_amounts_do_not_matter(row):
+    function_class, feedback, regret, *_ = row
+    reward = reward_on(domains.Box(3))
+
+    def actions(money, amount):
+        domain = domains.Budget(3, 1.5 * amount, exact=function_class == "monotone-general", upper=amount)
+        monotone = function_class != "non-monotone"
+        learner = drmax.learner(
+            domain, feedback, monotone=monotone, regret=regret, horizon=50, method="paper"
+        )
+        for _ in range(50):
+            asked = learner.ask()
+            answers = money * answers_of(reward, feedback, asked.queries / amount)
+            learner.tell(asked.id, answers / amount if answers.ndim == 2 else answers)
+        return learner.ask().action / amount
+
+    for money, amount in ((1e-8, 1), (1e8, 1e6)):
+        np.testing.assert_allclose(actions(money, amount), actions(1, 1), atol=1e-7)
+
+
 def test_mu_gives_the_logarithmic_rate():
     learner = drmax.learner(domains.Box(2), monotone=True, mu=0.5, horizon=10, method="paper")
     assert "OMBQ[L1](OGA)" in repr(learner)

@@ -18,12 +18,11 @@ Proposal: TypeAlias = tuple[Floats, Floats, Any]
 
 # What every rate needs. A linearization puts its own class of rewards in the place of the first.
 CONCAVE_REWARDS = "each reward is concave"
-STANDING_ASSUMPTIONS = (
+ABOUT_ROUNDS = (
     "the rewards are fixed in advance (an oblivious adversary)",
-    "gradients are bounded",
-    "noise is bounded and unbiased",
     "delays are bounded, and drops do not depend on the outcome",
 )
+STANDING_ASSUMPTIONS = ("gradients are bounded", "noise is bounded and unbiased", *ABOUT_ROUNDS)
 
 
 class Limits(NamedTuple):

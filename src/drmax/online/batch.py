@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from drmax.arrays import Floats, as_count, as_floats
-from drmax.online.base import Limits, Proposal
+from drmax.online.base import ABOUT_ROUNDS, Limits, Proposal
 from drmax.online.converter import Converter
 from drmax.online.draws import Uniforms
+from drmax.theory.guarantee import Guarantee
 
 
 class OnlineToBatch(Converter):
@@ -27,9 +28,10 @@ class OnlineToBatch(Converter):
         super().__init__(inner)
         self.feedback = self.inner.feedback
         self.holds_on_intervals = False
-        self.guarantee = self.inner_guarantee(
-            regret="offline", exponent=1 / (1 - max(self.inner_exponent, 0.5))
-        )
+        if promise := self.inner.guarantee:
+            assumptions = tuple(text for text in promise.assumptions if text not in ABOUT_ROUNDS)
+            exponent = 1 / (1 - max(self.inner_exponent, 0.5))
+            self.guarantee = Guarantee(promise.ratio, exponent, "offline", assumptions)
         self.uniforms = Uniforms(seed, self.acronym)
         self.rounds = 0
         self.drawn: Floats | None = None
