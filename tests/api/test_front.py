@@ -1,4 +1,5 @@
 import copy
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
@@ -10,7 +11,6 @@ import drmax
 from drmax import InputError, OnlineLearner, domains, online
 from drmax.api import front
 from drmax.api.answers import scan
-from drmax.theory.linearizations import L1
 from tests.api.compositions import FEEDBACKS, Composition, observe, play
 
 NAMES = ["tv", "radio", "web"]
@@ -40,6 +40,7 @@ def read_only(array):
         [[3, 2, -1]],
         np.array([[3.0, 2, -1]]),
         np.array([3, 2, -1], np.float32),
+        pickle.loads(pickle.dumps(np.array([3.0, 2, -1]))),
         np.array([3, 2, -1], ">f8"),
         np.array([3.0, 9, 2, 9, -1])[::2],
         read_only(np.array([3.0, 2, -1])),
@@ -61,7 +62,7 @@ def test_an_unknown_name_in_a_gradient_is_refused():
 
 def test_the_shortcut_for_plain_ascent_plays_as_the_composition_does(rng):
     domain = domains.Budget(5, total=2)
-    bare, checked = (online.OMBQ(online.OGA(domain), L1()) for _ in range(2))
+    bare, checked = (online.OMBQ(online.OGA(domain), online.L1()) for _ in range(2))
     learner = OnlineLearner(domain, checked)
     for gradient in rng.standard_normal((30, 5)):
         (action, _, ticket), round = bare.ask(), learner.ask()

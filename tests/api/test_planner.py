@@ -69,7 +69,7 @@ def test_a_model_gets_a_guarantee_only_if_its_properties_support_one(f, promised
         ({"method": "paper"}, "needs a horizon"),
         ({"queries": "anywhere"}, "unknown queries"),
         ({"monotone": "no"}, "True or False"),
-        ({"dr": 1}, "True or False"),
+        ({"dr": None}, "True or False"),
         ({"monotone": True, "gamma": 0}, "above 0"),
         ({"monotone": True, "gamma": 1.5}, "at most 1"),
         ({"monotone": True, "curvature": -1}, "at least 0"),

@@ -14,7 +14,6 @@ from drmax import InputError, OnlineLearner, domains, objectives, online
 from drmax.api import saved
 from drmax.api.plain import from_json, to_json
 from drmax.baselines import ONLINE_METHODS
-from drmax.theory.linearizations import L2
 from tests.api.compositions import FEEDBACKS, Composition, finish, observe, play
 from tests.api.make_fixtures import FOLDER
 
@@ -130,7 +129,7 @@ def test_own_parts_are_handed_to_load(path):
     domain = BANDIT.domain()
 
     def composition():
-        return online.FOTZO(online.OMBQ(Leader(domain), L2()))
+        return online.FOTZO(online.OMBQ(Leader(domain), online.L2()))
 
     assert_resumes(OnlineLearner(domain, composition()), path, domain=domain, composition=composition())
     with pytest.raises(InputError, match=r"your own FOTZO\(OMBQ\[L2\]\(Leader\)\)"):

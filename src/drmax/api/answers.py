@@ -1,6 +1,6 @@
 """What the user tells a learner, checked and mapped to the unit cube."""
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -16,6 +16,11 @@ LARGEST_SQUARE = 1e200
 _FLOAT = np.dtype(np.float64)
 
 
+def _is_ready(observations: Any) -> TypeGuard[Floats]:
+    """Whether `scan` can read this as it is. Converting an array costs more than a whole round."""
+    return type(observations) is np.ndarray and observations.dtype == _FLOAT and observations.flags.carray
+
+
 class ValueReader:
     """Reads one value for each query."""
 
@@ -23,7 +28,7 @@ class ValueReader:
         """The values as a flat array for `scan`. It may be the caller's own."""
         if count == 1 and isinstance(observations, float):
             return np.array((observations,))
-        values = as_floats(observations, "the observation")
+        values = observations if _is_ready(observations) else as_floats(observations, "the observation")
         if values.shape != (count,) and (values.ndim or count != 1):
             raise InputError(f"this round needs {count} value(s), one a query, not the shape {values.shape}")
         return values.ravel()
@@ -41,7 +46,7 @@ class GradientReader:
 
     def entries(self, observations: Any, count: int) -> Floats:
         """The gradients as one flat array for `scan`. It may be the caller's own."""
-        if type(observations) is np.ndarray and observations.dtype is _FLOAT and observations.flags.carray:
+        if _is_ready(observations):
             if observations.shape == self.shape and count == 1:
                 return observations
             gradients = observations

@@ -9,7 +9,7 @@ import numpy as np
 from drmax.api.front import OnlineLearner, require_domain
 from drmax.api.plain import to_json
 from drmax.arrays import as_count, as_number
-from drmax.domains.base import Domain
+from drmax.domains.base import Domain, as_flag
 from drmax.domains.region import Region
 from drmax.errors import InputError, unknown
 from drmax.online.base import Feedback, Learner
@@ -136,9 +136,7 @@ def _recipe(method: object) -> Callable[[Region, Setting], Learner]:
 
 
 def _declared(monotone: object, gamma: object, curvature: object, dr: object) -> Properties:
-    for name, flag in (("monotone", monotone), ("dr", dr)):
-        if not isinstance(flag, bool | np.bool_):
-            raise InputError(f"{name} must be True or False, not {flag!r}")
+    monotone, dr = as_flag(monotone, "monotone"), as_flag(dr, "dr")
     gamma = as_number(gamma, "gamma", least=0, most=1)
     curvature = as_number(curvature, "curvature", least=0, most=1)
     if gamma == 0:
@@ -146,8 +144,8 @@ def _declared(monotone: object, gamma: object, curvature: object, dr: object) ->
     if not monotone and min(gamma, curvature) < 1:
         raise InputError(f"{'gamma' if gamma < 1 else 'curvature'} below 1 is for monotone rewards only")
     return Properties(
-        monotone=bool(monotone),
-        dr_submodular=bool(dr) and gamma == 1,
+        monotone=monotone,
+        dr_submodular=dr and gamma == 1,
         up_concave=True,
         gamma=gamma,
         curvature=curvature,
