@@ -105,15 +105,15 @@ class _Model(NamedTuple):
         """The best parameters for these rows, from an early and a late saturation."""
         sizes = [self.spend.shape[1], self.spend.shape[1], self.others.shape[1]]
         least, most = np.log(_HALF_RANGE)
-        runs = [
-            least_squares(
-                lambda parameters: (self.predict(parameters)[0] - target)[rows],
-                np.repeat([0.5, np.log(half), 0.0], sizes),
-                lambda parameters: self.predict(parameters)[1][rows],
-                (np.repeat([0.0, least, -np.inf], sizes), np.repeat([np.inf, most, np.inf], sizes)),
-                max_nfev=200,
-            )
-            for half in (0.2, 2.0)
-        ]
+        bounds = np.repeat([0.0, least, -np.inf], sizes), np.repeat([np.inf, most, np.inf], sizes)
+
+        def residuals(parameters: Floats) -> Floats:
+            return (self.predict(parameters)[0] - target)[rows]
+
+        def jacobian(parameters: Floats) -> Floats:
+            return self.predict(parameters)[1][rows]
+
+        starts = (np.repeat([0.5, np.log(half), 0.0], sizes) for half in (0.2, 2.0))
+        runs = [least_squares(residuals, start, jacobian, bounds, max_nfev=200) for start in starts]
         best: Floats = min(runs, key=lambda run: run.cost).x
         return best

@@ -1,10 +1,11 @@
 """Where an answer goes: the terminal in one format, and files in the formats that their names give."""
 
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from drmax.cli.terminal import print_paragraphs
+from drmax.cli.terminal import print_paragraphs, printable
 from drmax.errors import InputError
 from drmax.files.output import require_free, write_file
 
@@ -25,16 +26,19 @@ class Delivery:
                 raise InputError(f"{path}: the name must end in {' or '.join(suffixes)}")
         require_free(self.files, inputs, overwrite=self.force)
 
-    def deliver(self, show: Callable[[], None], **formats: Callable[[], str]) -> None:
-        """Write the files once all their texts are made, then print."""
+    def deliver(self, show: Callable[[], None], notes: Iterable[str], **formats: Callable[[], str]) -> None:
+        """Write the files once all their texts are made, then print. CSV has no place for notes: they go to stderr."""
         texts = {path: formats[path.suffix.lower()[1:]]() for path in self.files}
         for path, text in texts.items():
             # Without the byte order mark, spreadsheets garble accents.
             write_file(
                 path, "\ufeff" + text if path.suffix.lower() == ".csv" and not text.isascii() else text
             )
-        if self.as_json or self.as_csv:
-            print(formats["json" if self.as_json else "csv"](), end="")
+        if self.as_json:
+            print(formats["json"](), end="")
+        elif self.as_csv:
+            print(formats["csv"](), end="")
+            sys.stderr.writelines(f"note: {printable(note)}\n" for note in notes)
         else:
             show()
             print_paragraphs(f"Wrote {path}." for path in texts)

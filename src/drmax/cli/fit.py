@@ -43,4 +43,4 @@ def fit(
         if output:
             print_paragraphs(fitted.problem_lines(output), title="A problem file for today's budget")
 
-    delivery.deliver(show, json=lambda: json_text(fitted.to_dict()), csv=fitted.csv)
+    delivery.deliver(show, fitted.cautions(), json=lambda: json_text(fitted.to_dict()), csv=fitted.csv)

@@ -1,5 +1,6 @@
 """The entry point: it gathers the commands, and turns bad input into one message and exit status 2."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -44,6 +45,8 @@ app.command()(experiment)
 
 def main(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a narrow terminal
     try:
         app(arguments, prog_name="drmax")
     except InputError as error:

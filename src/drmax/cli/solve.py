@@ -37,6 +37,7 @@ def solve(
     """Find the best plan, and prove how much better any plan could be."""
     from drmax.cli.delivery import Delivery
     from drmax.files.plans import plan_csv
+    from drmax.files.wording import cautions
 
     stated = _load(problem, budget, time_limit=time_limit, seed=seed)
     delivery = Delivery(as_json, as_csv, output or [], force)
@@ -45,6 +46,7 @@ def solve(
         result = stated.solve() if target is None else stated.cheapest(target)
         delivery.deliver(
             lambda: show_plan(stated, result),
+            cautions(stated, result),
             json=lambda: json_text(_plain(stated, result)),
             csv=lambda: plan_csv(result),
             html=lambda: _report(stated, result),
@@ -82,7 +84,7 @@ def evaluate(
         print_columns({"name": columns["name"], "yours": columns["today"], "best": columns["plan"]})
         print_paragraphs(account.left_out())
         print_paragraphs(judgement(scored))
-        print_paragraphs(stated.notes, title="Bear in mind")
+        print_paragraphs(account.cautions(), title="Bear in mind")
 
 
 def sweep(
@@ -114,11 +116,12 @@ def sweep(
         results = stated.sweep(budgets or stated.budgets_around(stated.domain.total))
 
     def show() -> None:
-        print_columns(budget_columns(results))
+        print_columns(budget_columns(stated, results))
         print_paragraphs(stated.notes, title="Bear in mind")
 
     return delivery.deliver(
         show,
+        stated.notes,
         json=lambda: json_text({"results": [_plain(stated, result) for result in results]}),
         csv=lambda: sweep_csv(results),
     )

@@ -55,7 +55,9 @@ def demo() -> None:
         stated = load_problem(EXAMPLES / "response-curves" / "problem.toml")
         result = stated.solve()
         show_plan(stated, result)
-        story = f"Now the curves are hidden. Each day a learner picks a plan and sees only its total, with {_NOISE:.0%} noise."
+        story = (
+            f"Now the curves are hidden: a learner sees only what each day earned, give or take {_NOISE:.0%}."
+        )
         print_paragraphs([story], title="Learning the same plan online")
         shares = [reward / result.value for reward in _learn(stated)]
     periods = list(zip((0, *_PERIODS), _PERIODS, strict=False))

@@ -60,12 +60,9 @@ def budget_chart(curve: Sequence[Result], result: Result) -> BudgetChart | None:
     if len(values) < 2 or not math.isfinite(result.value):
         return None
     marked = [(result.budget or 0.0, result.value)]
-    if (
-        result.current is not None
-        and result.current_value is not None
-        and math.isfinite(result.current_value)
-    ):
-        marked.append((float(np.sum(result.current * result.domain.costs)), result.current_value))
+    costs, worth = result.domain.costs, result.current_value
+    if result.current is not None and costs is not None and worth is not None and math.isfinite(worth):
+        marked.append((float(np.dot(result.current, costs)), worth))
     budgets, heights = zip(*values, *bounds, *marked, strict=True)
     across, up = Axis.around(budgets, _LEFT, _RIGHT), Axis.around(heights, _BOTTOM, _TOP)
 

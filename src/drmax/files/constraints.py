@@ -9,10 +9,12 @@ from scipy import sparse
 
 from drmax import domains
 from drmax.arrays import Floats, Names, as_vector
-from drmax.domains.base import Domain
+from drmax.domains.base import BUDGET_LABEL, Domain
+from drmax.domains.region import LinearRows
 from drmax.errors import InputError, unknown
 from drmax.files.settings import Section
-from drmax.files.tables import Table
+from drmax.files.tables import Table, lookalikes
+from drmax.matrices import as_rows
 
 Cap = Annotated[float, Field(allow_inf_nan=True)]
 
@@ -63,24 +65,35 @@ class Constraints(Section):
         costs = items.column("cost", 1.0, least=0)
         lower, upper = items.bound("min", self.min, 0.0), items.bound("max", self.max, default_max)
         shared: dict[str, Any] = {"lower": lower, "upper": upper, "names": names}
-        if self.groups:
-            if not any(groups):
-                raise InputError("limits for groups need a table with the columns 'name' and 'group'")
-            limits = dict.fromkeys(filter(None, groups), math.inf) | self.groups
-            for group in self.groups.keys() - set(groups):
-                raise unknown("group", group, sorted(set(groups) - {""}))
-            domain: Domain = domains.Groups(groups, limits, self.budget, costs, self.exact, **shared)
-        elif self.budget is not None:
-            domain = domains.Budget(len(names), self.budget, costs, self.exact, **shared)
-        else:
-            domain = domains.Box(len(names), **shared)
         if not self.linear:
-            return domain
+            return self._budgets(groups, costs, shared)
         labels = [rule.name or f"linear constraint {k}" for k, rule in enumerate(self.linear, 1)]
         rules = list(zip(self.linear, labels, strict=True))
-        rows = [sparse.csr_array([rule.row(label, names, groups, costs)]) for rule, label in rules]
-        least, most = np.transpose([rule.limits(label) for rule, label in rules])
-        return domain.with_rows(sparse.vstack(rows), least, most, labels)
+        matrix = sparse.vstack(
+            [sparse.csr_array([rule.row(label, names, groups, costs)]) for rule, label in rules]
+        )
+        least, most = np.array([rule.limits(label) for rule, label in rules]).T.copy()
+        if BUDGET_LABEL in labels:
+            raise InputError(
+                f"{BUDGET_LABEL!r} is the name of the overall budget; rename that linear constraint"
+            )
+        if self.budget is None and not self.groups:
+            return domains.Polytope.from_rows(
+                LinearRows(as_rows(matrix, "terms"), least, most), labels, **shared
+            )
+        return self._budgets(groups, costs, shared).with_rows(matrix, least, most, labels)
+
+    def _budgets(self, groups: list[str], costs: Floats, shared: dict[str, Any]) -> Domain:
+        if self.groups:
+            limits = dict.fromkeys(filter(None, groups), math.inf)
+            if not limits:
+                raise InputError("limits for groups need a table with the columns 'name' and 'group'")
+            for group in sorted(self.groups.keys() - limits.keys()):
+                raise unknown("group", group, limits)
+            return domains.Groups(groups, limits | self.groups, self.budget, costs, self.exact, **shared)
+        if self.budget is not None:
+            return domains.Budget(len(costs), self.budget, costs, self.exact, **shared)
+        return domains.Box(len(costs), **shared)
 
 
 class Items:
@@ -110,7 +123,10 @@ class Items:
         groups = np.full(len(self.names), "", dtype=object)
         for table, positions in self._tables:
             if table.has("group"):
-                groups[positions] = table.texts("group")
+                cells = groups[positions] = table.texts("group")
+                if alike := lookalikes(tuple(dict.fromkeys(cells))):
+                    cause = f"the group {alike[1]!r} looks like {alike[0]!r}; spell them alike, or tell them apart"
+                    raise table.error(cells.index(alike[1]), cause)
         return list(groups)
 
     def require_ordered_bounds(self) -> None:

@@ -30,6 +30,7 @@ _TAILS = ("source", "from", "src", "tail", "node1", "node 1", "id 1", "fromnodei
 _HEADS = ("target", "to", "dst", "destination", "head", "node2", "node 2", "id 2", "tonodeid")
 _WEIGHTS = ("weight", "probability", "value")
 _PREAMBLE = re.compile(r"(?:[ \t]*(?:[#%].*)?\n)*")
+_NOT_NUMERIC = re.compile(r"[^0-9.eE+\- \t\n]")
 _COMMENT = re.compile(r"^[ \t]*[#%].*|[ \t]#[ \t].*", re.MULTILINE)
 
 
@@ -53,20 +54,11 @@ def read_graph(
         decimal: The decimal mark of the weights; needed only where that is unclear.
     """
     text = read_text(path) if is_text(path) else None
-    if text is not None and is_matrix_market(text):
-        matrix = parse_matrix_market(path, text)
-        if matrix.shape[0] != matrix.shape[1]:
-            raise FileError(path, f"a graph needs a square matrix, but this one has shape {matrix.shape}")
-        banner = text[:100].partition("\n")[0].lower()
-        says_directed = "general" in banner and (matrix != matrix.T).nnz > 0
-        listed = matrix if says_directed or directed else sparse.triu(matrix, format="coo")
-        weights = listed.data if weighted and "pattern" not in banner else None
-        edges = Edges(
-            list(counting_names(matrix.shape[0])), *np.array(listed.coords, dtype=np.int64), weights
-        )
-        notes: list[str] = []
+    notes: list[str] = []
+    if text is not None and text[:100].lstrip().lower().startswith("%%matrixmarket"):
+        edges, says_directed = _market_edges(path, text, weighted, directed)
     else:
-        preamble = _PREAMBLE.match(text or "")[0]  # type: ignore[index]
+        preamble = _preamble(text or "")
         if re.match(r"%\s*bip\b", preamble):
             raise FileError(path, "the two sides of this bipartite graph share ids; read it as a long table")
         says_directed = bool(re.match(r"%\s*asym\b|#\s*Directed graph", preamble))
@@ -74,32 +66,52 @@ def read_graph(
         edges, notes = _edges(path, grid, header, weighted, decimal)
 
     if says_directed:
-        notes.append(
-            "The file calls the graph directed"
-            + ("; it is read as undirected." if directed is False else ".")
-        )
+        reading = "but it is read as undirected" if directed is False else "and it is read so"
+        notes.append(f"{path.name}: the file has a directed graph, {reading}.")
     # Seen without direction, the two arcs between a pair of nodes are one edge with both weights.
     folded = says_directed and directed is False and edges.weights is not None
     with located(path):
         graph = from_edges(
             edges, says_directed if directed is None else directed, repeated or ("sum" if folded else "once")
         )
-    return graph._replace(notes=tuple(f"{path.name}: {note}" for note in [*notes, *graph.notes]))
+    return graph._replace(
+        notes=(*notes, *(f"{path.name}: {note[0].lower()}{note[1:]}" for note in graph.notes))
+    )
 
 
 def counting_names(size: int, start: int = 1) -> Names:
     return tuple(map(str, range(start, start + size)))
 
 
-def is_matrix_market(text: str) -> bool:
-    return text[:100].lstrip().lower().startswith("%%matrixmarket")
+def _preamble(text: str) -> str:
+    """The comments and empty lines that come before the data."""
+    return found[0] if (found := _PREAMBLE.match(text)) else ""
+
+
+def _market_edges(path: Path, text: str, weighted: bool, directed: bool | None) -> tuple[Edges, bool]:
+    """The edges, and whether the matrix is asymmetric."""
+    matrix = parse_matrix_market(path, text)
+    size = matrix.shape[0]
+    if matrix.shape[1] != size:
+        raise FileError(path, f"a graph needs a square matrix, but this one has shape {matrix.shape}")
+    asymmetric = bool((matrix.tocsr() - matrix.T.tocsr()).count_nonzero())
+    listed = matrix if asymmetric or directed else sparse.triu(matrix, format="coo")
+    tails, heads = np.array(listed.coords, dtype=np.int64)
+    has_weights = weighted and "pattern" not in text[:100].lstrip().partition("\n")[0].lower()
+    return Edges(list(counting_names(size)), tails, heads, listed.data if has_weights else None), asymmetric
 
 
 def parse_matrix_market(path: Path, text: str) -> "sparse.coo_array[np.float64, tuple[int, int]]":
     """The matrix of a Matrix Market file, with both triangles if it is symmetric."""
     from scipy.io import mminfo, mmread
 
-    content = text.strip().encode() + b"\n"
+    # SciPy stops at the first character that it does not expect, so that 0,5 or an integer 0.5 would be 0.
+    text = text.strip().replace("integer", "real", 1) + "\n"
+    if stray := _NOT_NUMERIC.search(text, len(_preamble(text))):
+        raise FileError(
+            path, f"{stray[0]!r} has no place in a number here", text.count("\n", 0, stray.start()) + 1
+        )
+    content = text.encode()
     try:
         rows, columns, entries, _, field, _ = mminfo(io.BytesIO(content))
         if max(rows, columns) > MAX_NODES or entries > MAX_CELLS:
@@ -127,10 +139,11 @@ def _split_edges(path: Path, text: str, skip: int) -> Grid:
     if separator == " ":
         body = body.replace("\t", " ")
         sample = [list(filter(None, row)) for row in sniff(body, separators=" ")[1]]
-    top = next((index for index, row in enumerate(sample) if sum(map(bool, row)) > 1), None)
-    if top is None:
+    tops = [index for index, row in enumerate(sample) if sum(map(bool, row)) > 1]
+    if not tops:
         raise FileError(path, "an edge needs two nodes, separated by a blank, a tab or a comma", skip + 1)
-    width = max(map(len, sample))
+    top = next((index for index in tops if _names_both_ends(sample[index])), tops[0])
+    width = max(map(len, sample[top:]))
     columns = split_columns(path, "\n" * skip + body, separator, skip + top + 1, width)
     return Grid(sample[top] + [""] * (width - len(sample[top])), columns, skip + top + 2, separator in " ,")
 
@@ -150,19 +163,24 @@ def _edges(
         above = [[] if header else [cell] for cell in first]
         columns = [start + cells for start, cells in zip(above, grid.columns, strict=True)]
         grid = Grid(titles, columns, grid.first_row - (not header), grid.has_points)
-    table = Table(path, grid, decimal, tidy_end=False)
+    table = Table(path, grid, decimal, tidy_end=header and size is None)
     if size is not None and len(table) != int(first[1]):
         raise FileError(path, f"the first row announces {first[1]} edges, but {len(table)} follow")
 
     tail, head, weight = _edge_columns(table)
-    (tails, heads), nodes = numbered(table.labels(tail), table.labels(head))
+    (tails, heads), nodes = table.coded_together(tail, head)
     nodes, tails, heads = _in_order(path, nodes, tails, heads, size)
     weights: Floats | None = None
-    notes = []
     if weighted and weight is not None and any(table.texts(weight)):
         weights = table.numbers(weight, percentages=True)
-        notes.append(f"The weights are those of column {weight + 1}.")
-    return Edges(list(nodes), tails, heads, weights), notes
+        if not header or heading(table.titles[weight]) not in _WEIGHTS:
+            table.note(f"column {weight + 1} is read as the edges' weights")
+    return Edges(list(nodes), tails, heads, weights), table.notes
+
+
+def _names_both_ends(row: list[str]) -> bool:
+    headings = set(map(heading, row))
+    return not headings.isdisjoint(_TAILS) and not headings.isdisjoint(_HEADS)
 
 
 def _is_counts(row: list[str]) -> bool:
@@ -172,8 +190,7 @@ def _is_counts(row: list[str]) -> bool:
 def _starts_with_header(path: Path, first: list[str], grid: Grid) -> bool:
     """Whether the first row holds titles, or the numbers of nodes and edges."""
     tails, heads, *others = grid.columns
-    headings = set(map(heading, first))
-    if headings.intersection(_TAILS) and headings.intersection(_HEADS):
+    if _names_both_ends(first):
         return True
     if _is_counts(first):
         if others and not first[2] and any(others[0]):
@@ -181,15 +198,14 @@ def _starts_with_header(path: Path, first: list[str], grid: Grid) -> bool:
         in_doubt = int(first[1]) == len(tails) and all(
             not node.isdecimal() or float(node) <= int(first[0]) for node in {*tails, *heads}
         )
-    elif any(
-        not is_numeral(title)
-        and any(cells)
-        and all(is_numeral(cell.strip()) for cell in cells[:SAMPLE_ROWS] if cell)
-        for title, cells in zip(first, grid.columns, strict=True)
-    ):
-        return True
+    elif not tails or not {*first[:2]}.isdisjoint(map(str.strip, tails + heads)):
+        return False
     else:
-        in_doubt = bool(tails) and {*first[:2]}.isdisjoint(map(str.strip, tails + heads))
+        for title, cells in zip(first, grid.columns, strict=True):
+            sample = list(filter(None, map(str.strip, cells[:SAMPLE_ROWS])))
+            if title and not is_numeral(title) and sample and all(map(is_numeral, sample)):
+                return True
+        in_doubt = True
     if in_doubt:
         cause = (
             f"{' '.join(first).strip()!r} could be an edge or a header; set header = true or header = false"
@@ -204,16 +220,15 @@ def _edge_columns(table: Table) -> tuple[int, int, int | None]:
         next((table.position(title) for title in titles if table.has(title)), None)
         for titles in (_TAILS, _HEADS, _WEIGHTS)
     )
-    others = [k for k, title in enumerate(table.titles) if title and k not in (tail, head, weight)]
+    titled = [k for k, title in enumerate(table.titles) if title and k != weight]
     if tail is None or head is None:
-        ends = sorted({tail, head, *others} - {None})  # type: ignore[type-var]
-        if len(ends) < 2:
+        if len(titled) < 2:
             raise table.header_error("a table of edges needs the columns source and target")
-        tail, head, *others = ends  # type: ignore[assignment]
-    numeric = [position for position in others if table.is_numeric(position)]
-    if weight is None and len(numeric) == 1:
+        tail, head = titled[:2]
+    numeric = [k for k in titled if k not in (tail, head) and table.is_numeric(k)]
+    if weight is None and numeric and numeric[0] > max(tail, head):
         weight = numeric[0]
-    return tail, head, weight  # type: ignore[return-value]
+    return tail, head, weight
 
 
 def _in_order(

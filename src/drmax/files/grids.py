@@ -5,11 +5,14 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
-from drmax.errors import import_extra, unknown
+import numpy as np
+
+from drmax.errors import import_extra
 from drmax.files.text import FileError, read_bytes, read_text
 
 MAX_CELLS = 50_000_000
@@ -103,12 +106,14 @@ def split_columns(path: Path, text: str, separator: str, skip: int, width: int) 
     body = body.rstrip("\n") if len(above) == skip else ""
     height = body.count("\n") + 1
     _require_cells(path, max(height * width, 0 if separator == " " else body.count(separator)))
-    if '"' not in body and not any(line.count('"') % 2 for line in above):
-        # Without quotes one split does it, if each line end lands where the header's width puts it.
-        marked = body.replace("\n", f"{separator}\0{separator}")
-        cells = marked.split(None if separator == " " else separator)
-        if len(cells) == height * (width + 1) - 1 and cells[width :: width + 1].count("\0") == height - 1:
-            return [cells[column :: width + 1] for column in range(width)]
+    if body.strip() and not any(line.count('"') % 2 for line in above) and f'{separator} "' not in body:
+        # NumPy is the faster, but only for a full rectangle with one row a line.
+        with suppress(ValueError):
+            cells = np.loadtxt(
+                body.split("\n"), object, None, separator.strip(" ") or None, quotechar='"', ndmin=2
+            )
+            if cells.shape == (height, width):
+                return list(cells.T.tolist())
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         return _transposed(path, islice(reader, skip, None), skip + 1, width)
@@ -137,40 +142,22 @@ def _require_cells(where: object, count: int) -> None:
 
 
 def _read_workbook(path: Path, wanted: str | None, titles: Sequence[str]) -> Grid:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from drmax.files.workbooks import body_rows, read_sheets, sheet_rows
 
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
-        if wanted is not None and wanted not in book.sheet_names:
-            raise FileError(path, unknown("sheet", wanted, book.sheet_names))
-        visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {name: book.get_sheet_by_name(name) for name in ([wanted] if wanted else visible)}
-    except (CalamineError, OSError) as error:
-        raise FileError(path, f"this is not a readable workbook ({error})") from None
-    samples = {
-        name: [
-            list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=SAMPLE_ROWS)
-        ]
-        for name, sheet in sheets.items()
-        if sheet.height
-    }
-    fitting = [name for name in samples if _titled_row(samples[name], titles) is not None] or list(samples)
-    if len(fitting) != 1:
-        choice = f"name one of the sheets {', '.join(map(repr, fitting))}, as in '{path.name}#SHEET'"
-        raise FileError(path, choice if fitting else "the workbook is empty")
-    sheet, sample = sheets[fitting[0]], samples[fitting[0]]
-    _require_cells(path, sheet.height * sheet.width)
+    sheets = read_sheets(path, wanted)
+    for sheet in sheets:
+        _require_cells(path, (sheet.end[0] + 1) * (sheet.end[1] + 1))
+    samples = [(sheet, sheet_rows(sheet, SAMPLE_ROWS)) for sheet in sheets]
+    fitting = [
+        (sheet, sample) for sheet, sample in samples if _titled_row(sample, titles) is not None
+    ] or samples
+    if len(fitting) > 1:
+        names = ", ".join(repr(sheet.name) for sheet, _ in fitting)
+        raise FileError(path, f"name one of the sheets {names}, as in '{path.name}#SHEET'")
+    ((sheet, sample),) = fitting
     top = _header_index(path, sample, titles)
-    rows = (list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)[top + 1 :])
+    rows = iter(body_rows(path, sheet, top + 1))
     return Grid(sample[top], _transposed(path, rows, top + 2, len(sample[top])), top + 2)
-
-
-def _cell_text(cell: object) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    # A fourth decimal shows that the point of 1.234 does not separate thousands.
-    text = repr(cell).removesuffix(".0")
-    return text + "0" if text[-4:-3] == "." else text
 
 
 def _read_parquet(path: Path) -> Grid:

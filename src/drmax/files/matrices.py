@@ -9,14 +9,16 @@ import numpy as np
 from scipy import sparse
 
 from drmax.arrays import Floats, Ints, Names
+from drmax.files.cells import TOTAL
 from drmax.files.graphs import counting_names, parse_matrix_market
 from drmax.files.grids import heading
 from drmax.files.numerals import is_numeral
-from drmax.files.tables import TOTAL, Table, numbered
+from drmax.files.tables import INDEX_TITLES, Table, how_to_ignore, numbered
 from drmax.files.text import FileError, read_text
 from drmax.matrices import Rows
 
-_LABEL_TITLES = ("", "name", "id", "target", "row", "item", "index", "unnamed: 0")
+_LABEL_TITLES = (*INDEX_TITLES, "name", "id", "target", "row", "item")
+_WEIGHT_TITLES = ("weight", "weights", "wieght", "demand", "population", "people")
 
 
 class Entries(NamedTuple):
@@ -55,6 +57,8 @@ def is_market_file(path: Path) -> bool:
 def market_entries(path: Path) -> Entries:
     """A Matrix Market file, whose rows and columns are called 1, 2, 3, ..."""
     matrix = parse_matrix_market(path, read_text(path))
+    if matrix.tocsr().nnz < matrix.nnz:
+        raise FileError(path, "an entry is listed twice; a symmetric matrix lists one triangle only")
     rows, columns = np.array(matrix.coords, dtype=np.int64)
     return Entries(rows, columns, matrix.data, *map(counting_names, matrix.shape))  # type: ignore[arg-type]
 
@@ -76,9 +80,7 @@ def _long(table: Table, layout: Layout) -> Entries:
     if (np.diff(np.sort(keys)) == 0).any():
         _, first, pair = np.unique(keys, return_index=True, return_inverse=True)
         _require_agreement(table, values, first[pair], f"this pair has another {layout.value}")
-        table.notes.append(
-            f"{table.path.name}: pairs listed again: {len(keys) - len(first):,}; each counts once."
-        )
+        table.note(f"pairs listed again: {len(keys) - len(first):,}; each counts once")
     else:
         first = np.arange(len(keys))
     weights = None
@@ -107,6 +109,11 @@ def _require_agreement(table: Table, values: Floats, first: Ints, cause: str) ->
 def _wide(table: Table, layout: Layout) -> Entries:
     weighs = layout.weight is not None and table.has(layout.weight)
     names, columns = split_wide(table, layout.row, [*layout.ignore, *[layout.weight or ""] * weighs])
+    for title in (table.titles[column] for column in columns if layout.weight and not weighs):
+        if heading(title) in _WEIGHT_TITLES:
+            raise table.header_error(
+                f"if {title!r} holds the targets' weights, set weight = {title!r}; else rename it"
+            )
     dense = np.column_stack([_values(table, column, layout, math.nan) for column in columns])
     weights = table.numbers(layout.weight or "", least=0) if weighs else None
     listed = ~np.isnan(dense)
@@ -121,14 +128,17 @@ def split_wide(table: Table, label: str, ignore: Sequence[str]) -> tuple[Names |
         raise table.header_error("the first row must name the columns, but it holds numbers")
     skipped = {table.position(title) for title in ignore if table.has(title)}
     labels = table.position(label) if table.has(label) else _first_if_labels(table, label)
-    columns = [k for k in range(len(table.titles)) if k != labels and k not in skipped]
+    columns = []
+    for column in sorted(set(range(len(table.titles))) - skipped - {labels}):
+        if any(cells := table.texts(column)) and not any(map(is_numeral, cells)):
+            table.note(f"the column {table.titles[column]!r} holds no numbers, and is not used")
+        else:
+            columns.append(column)
     titles = [table.titles[column] for column in columns]
     if not titles or not all(titles) or len(set(titles)) < len(titles):
         raise table.header_error("a wide table needs columns of numbers, each with a title of its own")
     if TOTAL.fullmatch(titles[-1]):
-        raise table.header_error(
-            f"{titles[-1]!r} looks like totals; delete it or set ignore = [{titles[-1]!r}]"
-        )
+        raise table.header_error(f"{titles[-1]!r} looks like totals; {how_to_ignore(titles[-1])}")
     return None if labels is None else table.names(labels), columns
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from drmax.arrays import Floats
 
 Mark: TypeAlias = Literal[".", ","]
+MARKS: tuple[Mark, Mark] = (".", ",")
 
 _OTHER = {".": ",", ",": "."}
 _GAPS = " '’\xa0\u2009\u202f"
@@ -29,10 +30,9 @@ class NumeralError(ValueError):
 
 def proven_marks(text: str) -> set[Mark]:
     """The decimal marks that these numerals show beyond doubt. 1.234 and 1,234 show none."""
-    marks: tuple[Mark, Mark] = (".", ",")
-    proven = {mark for mark in marks if mark in text and re.search(_as_decimal(mark), text)}
+    proven = {mark for mark in MARKS if mark in text and re.search(_as_decimal(mark), text)}
     return proven or {
-        mark for mark in marks if re.search(r"[{0}]\d{{2,3}}[{0}]\d{{3}}".format(_OTHER[mark]), text)
+        mark for mark in MARKS if re.search(r"[{0}]\d{{2,3}}[{0}]\d{{3}}".format(_OTHER[mark]), text)
     }
 
 

@@ -1,63 +1,32 @@
 """The `[objective]` table of a problem file: one class for each kind, whose fields are its keys."""
 
 import math
-from abc import abstractmethod
 from typing import Any, Literal
 
 import numpy as np
 
 from drmax import objectives
-from drmax.arrays import Floats, Names
-from drmax.errors import InputError, unknown
-from drmax.files.graphs import counting_names, read_graph
+from drmax.errors import unknown
+from drmax.files.form import UNCAPPED, Form, feature_rows, read_features, read_symmetric
+from drmax.files.graphs import read_graph
 from drmax.files.matrices import (
     Entries,
-    Layout,
-    as_symmetric,
-    is_market_file,
-    market_entries,
-    split_wide,
-    table_entries,
 )
-from drmax.files.settings import Section, validated
-from drmax.files.sources import ITEM_COLUMNS, Sources
-from drmax.files.tables import Table
+from drmax.files.pairs import FacilityForm, ReachForm
+from drmax.files.settings import validated
+from drmax.files.sources import Sources
 from drmax.files.text import FileError
-from drmax.matrices import Rows
 from drmax.objectives.base import Objective
 from drmax.objectives.graphs import Graph
 
 OBSERVED_COLUMNS = ("observed_min", "observed_max")
 
 
-class Form(Section):
-    kind: str
-
-    @abstractmethod
-    def build(self, sources: Sources) -> Objective:
-        """The objective, with names for its coordinates."""
-
-    @property
-    def default_max(self) -> float:
-        """The cap of an item that is given none."""
-        return math.inf if self.kind in _UNCAPPED else 1.0
-
-    def _one_of(self, *keys: str) -> tuple[str, Any]:
-        given = [key for key in keys if getattr(self, key) is not None]
-        if len(given) != 1:
-            raise InputError(f"{self.kind} needs exactly one of the keys {', '.join(map(repr, keys))}")
-        return given[0], getattr(self, given[0])
-
-    def _refuse(self, reason: str, *keys: str) -> None:
-        for key in sorted(self.model_fields_set.intersection(keys)):
-            raise InputError(f"the key {key!r} has no meaning {reason}")
-
-
 class CurvesForm(Form):
     table: str
 
     def build(self, sources: Sources) -> Objective:
-        from drmax.objectives.response_curves import CURVES
+        from drmax.objectives.curve_kernels import CURVES
 
         table = sources.item_table(self.table, ["curve", "scale", "half"], ["shape", *OBSERVED_COLUMNS])
         curves = [curve.lower() for curve in table.labels("curve")]
@@ -72,110 +41,13 @@ class CurvesForm(Form):
         return objectives.ResponseCurves(curves, scale, half, shape, names=table.names("name"))
 
 
-class PairsForm(Form):
-    """What the sources of the plan give to each target, as a long or a wide table."""
-
-    table: str | None = None
-    distances: str | None = None
-    layout: Literal["long", "wide"] | None = None
-    source: str = "source"
-    target: str = "target"
-    value: str | None = None
-    weight: str = "weight"
-    weights: str | None = None
-
-    def _entries(self, sources: Sources, name: str, value: str, most: float = math.inf) -> Entries:
-        if is_market_file(sources.path(name)):
-            self._refuse("for a Matrix Market file", "layout", "source", "target", "value")
-            entries = market_entries(sources.path(name))
-        else:
-            named = [key for key in ("source", "target", "value", "weight") if key in self.model_fields_set]
-            required = [getattr(self, key) for key in named if key != "weight" or not self.weights]
-            table = sources.table(name, required, likely=[self.source, self.target])
-            sure = 1.0 if value == "probability" and self.kind == "coverage" else None
-            titles = self.target, self.source, self.value or value, self.weight
-            entries = table_entries(table, Layout(*titles, 0, most, sure, sources.ignore, self.layout))
-        return entries._replace(weights=self._weights(sources, entries.row_names, entries.weights))
-
-    def _weights(self, sources: Sources, targets: Names, listed: Floats | None = None) -> Floats | None:
-        if self.weights is None:
-            return listed
-        if listed is not None:
-            raise InputError(
-                f"the weights are given twice: in a column {self.weight!r}, and in {self.weights}"
-            )
-        table = sources.table(self.weights, [self.target, self.weight])
-        given = dict(zip(table.names(self.target), table.numbers(self.weight, least=0), strict=True))
-        for target in targets:
-            if target not in given:
-                raise FileError(table.path, f"there is no {self.weight} for {target!r}")
-        if len(given) > len(targets):
-            table.notes.append(
-                f"{table.path.name}: targets that no source reaches: {len(given) - len(targets):,}."
-            )
-        return np.array([given[target] for target in targets])
-
-
-class ReachForm(PairsForm):
-    radius: float | None = None
-
-    def build(self, sources: Sources) -> Objective:
-        key, name = self._one_of("table", "distances")
-        if (key == "distances") != (self.radius is not None):
-            raise InputError(
-                "the keys 'distances' and 'radius' go together: a source covers what lies within it"
-            )
-        if self.radius is None:
-            entries = self._entries(sources, name, "probability", most=1)
-        else:
-            entries = self._entries(sources, name, "distance")
-            entries = entries._replace(values=(entries.values <= self.radius).astype(np.float64))
-        matrix = entries.matrix()
-        matrix.eliminate_zeros()
-        family = objectives.Coverage if self.kind == "coverage" else objectives.BudgetAllocation
-        return family(matrix, entries.weights, names=entries.column_names)
-
-
-class FacilityForm(PairsForm):
-    features: str | None = None
-    metric: Literal["euclidean", "cosine"] = "euclidean"
-    neighbours: int | None = None
-    reach: float | None = None
-
-    def build(self, sources: Sources) -> Objective:
-        key, name = self._one_of("table", "distances", "features")
-        family = objectives.FacilityLocation
-        if key == "features":
-            self._refuse("with 'features'", "layout", "source", "value", "reach")
-            features, names = _features(sources, name)
-            weights = self._weights(sources, names)
-            return family.from_features(
-                features, weights, names, metric=self.metric, neighbours=self.neighbours
-            )
-        self._refuse(f"with {key!r}", "metric", "neighbours")
-        if key == "table":
-            self._refuse("with 'table'", "reach")
-            entries = self._entries(sources, name, "similarity")
-            return family(entries.matrix(), entries.weights, entries.column_names)
-        entries = self._entries(sources, name, "distance")
-        listed = np.bincount(entries.rows, minlength=len(entries.row_names))
-        if self.reach is None and listed.min() < len(entries.column_names):
-            raise InputError(
-                f"{name} lacks a distance to {entries.row_names[listed.argmin()]!r}; "
-                "list every pair, or set 'reach', the distance that counts for a missing one"
-            )
-        return family.from_distances(
-            entries.matrix(), entries.weights, entries.column_names, reach=self.reach
-        )
-
-
 class QuadraticForm(Form):
     hessian: str
     table: str | None = None
     constant: float = 0.0
 
     def build(self, sources: Sources) -> Objective:
-        hessian, names = _symmetric(sources, self.hessian)
+        hessian, names = read_symmetric(sources, self.hessian)
         if self.table is None:
             return objectives.Quadratic(hessian, np.zeros(len(names)), self.constant, names=names)
         table = sources.item_table(self.table, ["linear"])
@@ -243,8 +115,8 @@ class DPPForm(Form):
     def build(self, sources: Sources) -> Objective:
         key, name = self._one_of("kernel", "features")
         if key == "kernel":
-            return objectives.DPP(*_symmetric(sources, name))
-        return objectives.DPP.from_features(*_features(sources, name))
+            return objectives.DPP(*read_symmetric(sources, name))
+        return objectives.DPP.from_features(*read_features(sources, name))
 
 
 class DesignForm(Form):
@@ -252,7 +124,7 @@ class DesignForm(Form):
     prior: float | None = None
 
     def build(self, sources: Sources) -> Objective:
-        features, names = _features(sources, self.table)
+        features, names = read_features(sources, self.table)
         family = objectives.DOptimalDesign if self.kind == "d-optimal-design" else objectives.AOptimalDesign
         return family(features, self.prior, names=names)
 
@@ -267,7 +139,7 @@ class MeanFieldForm(Form):
             return objectives.MeanField(read_form(content, sources).build(sources))
         table = sources.table(content, ["utility"])
         utility = table.numbers("utility")
-        weights, names = _feature_rows(table, sources, "utility")
+        weights, names = feature_rows(table, sources, "utility")
         return objectives.MeanField.flid(utility, weights, names=names)
 
 
@@ -281,7 +153,7 @@ class SumForm(Form):
     @property
     def default_max(self) -> float:
         kinds = {term["kind"] for term in self.terms} - {"linear"}
-        return math.inf if kinds and kinds <= _UNCAPPED else 1.0
+        return math.inf if kinds and kinds <= UNCAPPED else 1.0
 
 
 FORMS: dict[str, type[Form]] = {
@@ -300,7 +172,6 @@ FORMS: dict[str, type[Form]] = {
     "mean-field": MeanFieldForm,
     "sum": SumForm,
 }
-_UNCAPPED = {"response-curves", "budget-allocation", "revenue", "d-optimal-design", "a-optimal-design"}
 
 
 def read_form(content: dict[str, Any], sources: Sources) -> Form:
@@ -310,24 +181,3 @@ def read_form(content: dict[str, Any], sources: Sources) -> Form:
     if str(content["kind"]) not in FORMS:
         raise FileError(where, unknown("kind", content["kind"], FORMS))
     return validated(FORMS[content["kind"]], content, where)
-
-
-def _symmetric(sources: Sources, name: str) -> tuple[Rows, Names]:
-    path = sources.path(name)
-    if is_market_file(path):
-        return as_symmetric(path, market_entries(path))
-    layout = Layout("row", "column", "value", ignore=sources.ignore)
-    return as_symmetric(path, table_entries(sources.table(name, likely=["row", "column"]), layout))
-
-
-def _features(sources: Sources, name: str) -> tuple[Floats, Names]:
-    """A table with a row of numbers for each item, beside the columns that give its limits."""
-    return _feature_rows(sources.table(name, likely=["name"]), sources)
-
-
-def _feature_rows(table: Table, sources: Sources, *others: str) -> tuple[Floats, Names]:
-    has_limits = table.has("name")
-    names, columns = split_wide(table, "name", [*sources.ignore, *others, *ITEM_COLUMNS[1:] * has_limits])
-    if has_limits:
-        sources.item_tables.append(table)
-    return np.column_stack([table.numbers(column) for column in columns]), names or counting_names(len(table))

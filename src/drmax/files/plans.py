@@ -22,9 +22,7 @@ def read_plan(path: Path, names: Names, *, decimal: Mark | None = None) -> tuple
     plan = np.zeros(len(names))
     plan[table.positions_in("name", names)] = table.numbers("amount")
     if len(table) < len(names):
-        table.notes.append(
-            f"{path.name}: items that it does not list, taken as 0: {len(names) - len(table):,}."
-        )
+        table.note(f"items that it does not list, taken as 0: {len(names) - len(table):,}")
     return plan, tuple(table.notes)
 
 

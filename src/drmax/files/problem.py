@@ -146,7 +146,7 @@ def load_problem(
     least, most = (items.column(title, math.nan) for title in OBSERVED_COLUMNS)
     return ProblemFile(
         path=path,
-        title=document.title or path.name,
+        title=document.title or f"A plan for {path.name}",
         objective=objective,
         domain=domain,
         integer=constraints.integer,

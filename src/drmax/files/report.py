@@ -34,7 +34,7 @@ def report_html(problem: ProblemFile, result: Result, curve: Sequence[Result] = 
         headlines=_headlines(result),
         bars=(100 * lengths / lengths.max()).round(1).tolist() if is_varied else None,
         chart=budget_chart(curve, result),
-        budgets=budget_columns(sorted([*curve, result], key=lambda point: point.budget or 0.0))
+        budgets=budget_columns(problem, sorted([*curve, result], key=lambda point: point.budget or 0.0))
         if curve
         else None,
     )
@@ -47,5 +47,5 @@ def _headlines(result: Result) -> list[tuple[str, str]]:
     if math.isfinite(result.upper_bound):
         headlines.append(("no plan exceeds", figure(result.upper_bound)))
     if result.certified_ratio is not None:
-        headlines.append(("of the best possible, at least", percent(result.certified_ratio)))
+        headlines.append(("certified share of the best", percent(result.certified_ratio)))
     return headlines

@@ -49,7 +49,13 @@ def validated(section: type[Checked], content: Any, where: object) -> Checked:
         return section.model_validate(content)
     except ValidationError as error:
         fault = error.errors()[0]
-    key = " ".join(f"number {part + 1}" if isinstance(part, int) else part for part in fault["loc"])
+    # The path also names the members of unions, which are not in the file.
+    path, inner = [], content
+    for part in fault["loc"]:
+        if fault["type"] == "missing" or (isinstance(inner, dict) and part in inner) or isinstance(part, int):
+            path.append(f"[{part + 1}]" if isinstance(part, int) else f".{part}")
+            inner = inner.get(part) if isinstance(inner, dict) else inner[part]
+    key = "".join(path).lstrip(".")
     if fault["type"] == "missing":
         raise FileError(where, f"the key {key!r} is missing")
     if fault["type"] == "value_error":

@@ -13,7 +13,7 @@ from drmax.errors import InfeasibleError, InputError, unknown
 
 MAX_FILE_BYTES = 512 * 2**20
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
 _UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open}
 
 
@@ -60,7 +60,8 @@ def read_text(path: Path) -> str:
     """The file's text, with every kind of line end as a newline."""
     content = read_bytes(path)
     try:
-        text = content.decode(chardet.detect(content, include_encodings=_ENCODINGS)["encoding"] or "utf-8")
+        found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
+        text = content.decode(found["encoding"] or "utf-8")
     except UnicodeError:
         text = "\0"
     if "\0" in text:

@@ -59,7 +59,7 @@ class Account:
     def shown(self) -> Ints:
         """All items of a short plan; of a long one, the largest that get anything now or today."""
         x, current = self.result.x, self.result.current
-        if len(x) <= min(self.most_rows, 25):
+        if len(x) <= min(self.most_rows, 25) and not (self._is_choice and x.any()):
             return np.arange(len(x))
         size = np.abs(x) if current is None else np.maximum(np.abs(x), np.abs(current))
         return np.argsort(-size, kind="stable")[: min(self.most_rows, np.count_nonzero(size))]
@@ -72,7 +72,9 @@ class Account:
             columns["today"] = aligned(result.current[shown])
             columns["change"] = aligned((result.x - result.current)[shown], sign="+")
         if result.marginal is not None and not self.problem.integer:
-            columns["next unit adds"] = aligned(result.marginal[shown], digits=4)
+            noise = 1e-7 * abs(result.value) / (np.abs(result.x).max() or math.inf)
+            marginal = np.where(np.abs(result.marginal) < noise, 0.0, result.marginal)
+            columns["next unit adds"] = aligned(marginal[shown], digits=4)
         limits = [self._limit_of(name) for name in names]
         if any(limits) and not self._is_choice:
             columns["held at"] = limits
@@ -85,7 +87,7 @@ class Account:
             return [
                 f"Of the other {count:,} items, {used:,} also get something; the CSV and JSON list them all."
             ]
-        return [f"The other {count:,} items get nothing."] if count else []
+        return [f"All others ({count:,}) get nothing."] if count else []
 
     def worth(self) -> list[str]:
         result = self.result
@@ -110,7 +112,8 @@ class Account:
             "No plan" if result.confidence == 1 else f"With {percent(result.confidence)} confidence, no plan"
         )
         if result.status == "optimal" and result.confidence == 1:
-            verdict = "this one is optimal"
+            shows_gap = figure(result.upper_bound) != figure(result.value)
+            verdict = "this one is optimal" + (f", to within {figure(result.gap, 2)}" if shows_gap else "")
         elif result.certified_ratio is not None:
             verdict = f"this one reaches at least {percent(result.certified_ratio)} of the best possible"
         else:
@@ -165,12 +168,10 @@ class Account:
 def cautions(problem: ProblemFile, result: Result) -> list[str]:
     """The amounts outside the history that their curves were fitted to; then the solver's and readers' notes."""
     least, most = problem.observed
-    above, below = result.x > most * (1 + 1e-9), result.x < least * (1 - 1e-9)
     beyond = [
-        f"{problem.names[k]} gets {figure(result.x[k])}, {side} ever observed, {figure(edge[k])}: "
-        "there its curve is a guess."
-        for outside, side, edge in ((above, "above the most", most), (below, "below the least", least))
-        for k in np.flatnonzero(outside)
+        f"{problem.names[k]} gets {figure(result.x[k])}, but only {figure(least[k])} to {figure(most[k])} "
+        "was ever observed: beyond that, its curve is a guess."
+        for k in _beyond_history(problem, result.x)
     ]
     return [*beyond, *result.notes, *problem.notes]
 
@@ -192,10 +193,18 @@ def judgement(scored: Evaluation) -> list[str]:
     return [f"Your plan is worth {figure(scored.value)}{share}.", f"{best}."]
 
 
-def budget_columns(results: list[Result]) -> dict[str, list[str]]:
+def budget_columns(problem: ProblemFile, results: list[Result]) -> dict[str, list[str]]:
     """Results at several budgets, as a table."""
     figures = np.array([(point.budget, point.value, point.upper_bound, point.unspent) for point in results])
     budgets, values, bounds, unspent = figures.T
     columns = {"budget": aligned(budgets), "value": aligned(values, 6), "upper bound": aligned(bounds, 6)}
-    columns["at least"] = [percent(ratio) if (ratio := point.certified_ratio) else "" for point in results]
-    return columns | ({"unspent": aligned(unspent)} if unspent.any() else {})
+    columns["certified"] = [percent(ratio) if (ratio := point.certified_ratio) else "" for point in results]
+    if unspent.any():
+        columns["unspent"] = aligned(unspent)
+    guessed = [listing([problem.names[k] for k in _beyond_history(problem, point.x)], 3) for point in results]
+    return columns | ({"beyond the history": guessed} if any(guessed) else {})
+
+
+def _beyond_history(problem: ProblemFile, plan: Floats) -> Ints:
+    least, most = problem.observed
+    return np.flatnonzero((plan > most * (1 + 1e-9)) | (plan < least * (1 - 1e-9)))
