@@ -24,6 +24,7 @@ class Counterexample(NamedTuple):
     claim: str
     points: dict[str, Floats]
     reason: str
+    excess: float  # by how much f misses the claim, in the units of f
 
     def __str__(self) -> str:
         where = "".join(f"\n  {name} = {brief(point)}" for name, point in self.points.items())
@@ -52,6 +53,8 @@ class Check:
 def check(f: Objective, K: Domain, *, trials: int = 300, seed: int = 0, tolerance: float = 1e-9) -> Check:
     """Test f's gradient and every property claimed of it at random points of K's box, where they must hold.
 
+    The worst counterexample to each claim is kept.
+
     Args:
         f: The objective. Its answers must be exact, or for a set function exact at sets.
         K: The domain, of which only the bounds matter.
@@ -68,12 +71,10 @@ def check(f: Objective, K: Domain, *, trials: int = 300, seed: int = 0, toleranc
     rng = np.random.default_rng(as_count(seed, "seed", least=0))
     hunt = _Hunt(paired(f, K).prepared(K, rng), K, rng, as_number(tolerance, "tolerance", least=0, most=1))
     found: dict[str, Counterexample] = {}
-    for _ in range(trials if len(K.free) else 0):
-        if len(found) == len(hunt.claims):
-            break
-        for counterexample in hunt.trial():
-            if counterexample.claim in hunt.claims:
-                found.setdefault(counterexample.claim, counterexample)
+    for _ in range(trials if hunt.claims and len(K.free) else 0):
+        for new in hunt.trial():
+            if new.excess > found.setdefault(new.claim, new).excess:
+                found[new.claim] = new
     return Check(hunt.claims, tuple(found[claim] for claim in hunt.claims if claim in found), trials)
 
 
@@ -104,15 +105,17 @@ class _Hunt:
         self.width = self.upper - self.lower
         self.known = f.properties(self.lower, self.upper)
         self.claims = _claims(self.known, f.feedback == "exact")
-        self.largest = 0.0
+        # Rounding errors are judged against f's usual size, or the largest value of the trial at hand.
+        sizes = [abs(value) for _ in range(11) if math.isfinite(value := f.evaluate_value(self.point()))]
+        self.largest = self.usual = float(np.quantile(sizes or [0.0], 0.75))
 
     def value(self, x: Floats) -> float:
         value = self.f.evaluate_value(x.clip(self.lower, self.upper))
         self.largest = max(self.largest, abs(value) if math.isfinite(value) else 0.0)
         return value
 
-    def exceeds(self, more: float, less: float) -> bool:
-        return math.isfinite(more - less) and more - less > self.tolerance * self.largest
+    def matters(self, excess: float) -> bool:
+        return self.tolerance * self.largest < excess < math.inf
 
     def point(self) -> Floats:
         """Corners, faces and the neighbourhood of the least corner all get their turn."""
@@ -122,13 +125,13 @@ class _Hunt:
         return self.lower + self.width * np.where(snapped, rng.random(size) < rng.random() ** 2, shares)
 
     def trial(self) -> Iterator[Counterexample]:
-        x, size = self.point(), len(self.width)
+        x, size, self.largest = self.point(), len(self.width), self.usual
         moved = self.rng.random(size) < size ** -self.rng.random()
         y = np.where(moved, self.point(), x)
         low, high = np.minimum(x, y), np.maximum(x, y)
         for point in (low, high):
-            if self.exceeds(0, value := self.value(point)) or value == -math.inf:
-                yield Counterexample("nonnegative", {"x": point}, f"f(x) = {value:.6g}")
+            if self.matters(-(value := self.value(point))) or value == -math.inf:
+                yield Counterexample("nonnegative", {"x": point}, f"f(x) = {value:.6g}", -value)
         yield from self._marginals(low, high)
         if not self.on_sets:
             yield from self._chord("concave", x, y)
@@ -151,17 +154,16 @@ class _Hunt:
             for start in starts:
                 start[i] = min(start[i], self.upper[i] - step)
                 gains.append(self.value(start + step * (np.arange(len(x)) == i)) - self.value(start))
-            action, points = (
-                f"raising {self.domain.name_of(i)} by {step:.6g}",
-                dict(zip("xy", starts, strict=True)),
-            )
+            action = f"raising {self.domain.name_of(i)} by {step:.6g}"
             both = f"{action} adds {gains[0]:.6g} at x and {gains[1]:.6g} at y ≥ x"
-            if self.exceeds(0, min(gains)):
-                yield Counterexample("monotone", points, both)
-            if self.exceeds(gains[1], gains[0]):
-                yield Counterexample("dr_submodular", points, both)
-            if self.exceeds((1 - self.known.curvature) * max(gains), min(gains)):
-                yield Counterexample("curvature", points, both)
+            excesses = {
+                "monotone": -min(gains),
+                "dr_submodular": gains[1] - gains[0],
+                "curvature": (1 - self.known.curvature) * max(gains) - min(gains),
+            }
+            for claim, excess in excesses.items():
+                if self.matters(excess):
+                    yield Counterexample(claim, {"x": starts[0], "y": starts[1]}, both, excess)
 
     def _suspects(self, x: Floats, y: Floats) -> set[int]:
         free = self.domain.free
@@ -176,9 +178,9 @@ class _Hunt:
     def _chord(self, claim: str, x: Floats, y: Floats) -> Iterator[Counterexample]:
         if claim in self.claims:
             middle, mean = self.value((x + y) / 2), (self.value(x) + self.value(y)) / 2
-            if self.exceeds(mean, middle):
+            if self.matters(mean - middle):
                 reason = f"halfway from x to y, f is {middle:.6g}, below their mean {mean:.6g}"
-                yield Counterexample(claim, {"x": x, "y": y}, reason)
+                yield Counterexample(claim, {"x": x, "y": y}, reason, mean - middle)
 
     def _weak_tangents(self, x: Floats, y: Floats) -> Iterator[Counterexample]:
         """γ⟨∇f(y), y − x⟩ ≤ f(y) − f(x) ≤ ⟨∇f(x), y − x⟩/γ, with the slopes from values just outside the segment."""
@@ -186,12 +188,12 @@ class _Hunt:
         start, end = self.value(x), self.value(y)
         most, least = (start - self.value(x - step)) / gamma, (self.value(y + step) - end) * gamma
         rise, slack = _STEP * (end - start), _SLOPE_ERROR * _STEP * abs(end - start)
-        if self.exceeds(rise - slack, most) or self.exceeds(least, rise + slack):
+        if self.matters(excess := max(rise - most, least - rise) - slack):
             reason = (
                 f"f rises by {end - start:.6g} from x to y, but with gamma = {gamma:g} its slopes there allow "
                 f"only {least / _STEP:.6g} to {most / _STEP:.6g}"
             )
-            yield Counterexample("up_concave", {"x": x, "y": y}, reason)
+            yield Counterexample("up_concave", {"x": x, "y": y}, reason, excess / _STEP)
 
     def _gradient(self, x: Floats) -> Iterator[Counterexample]:
         """Test a random direction, and halve it down to one coordinate if it fails."""
@@ -202,18 +204,14 @@ class _Hunt:
             """The changes in f behind and ahead, if the gradient's is not between them."""
             behind, ahead = value - self.value(x - part), self.value(x + part) - value
             claimed, slack = float(gradient @ part), _SLOPE_ERROR * float(np.abs(gradient) @ np.abs(part))
-            outside = self.exceeds(claimed - slack, max(behind, ahead)) or self.exceeds(
-                min(behind, ahead), claimed + slack
-            )
-            return (behind, ahead) if outside else None
+            excess = max(claimed - max(behind, ahead), min(behind, ahead) - claimed) - slack
+            return (behind, ahead) if self.matters(excess) else None
 
         while (changes := quotients(step)) and len(moving := np.flatnonzero(step)) > 1:
             half = np.where(np.arange(len(x)) < moving[len(moving) // 2], step, 0)
             step = half if quotients(half) else step - half
         if changes:
             i = int(np.flatnonzero(step)[0])
-            reason = (
-                f"the slope in {self.domain.name_of(i)} is given as {gradient[i]:.6g}, "
-                f"but the values give {sum(changes) / (2 * step[i]):.6g}"
-            )
-            yield Counterexample("gradient", {"x": x}, reason)
+            name, slope = self.domain.name_of(i), sum(changes) / (2 * step[i])
+            reason = f"the slope in {name} is given as {gradient[i]:.6g}, but the values give {slope:.6g}"
+            yield Counterexample("gradient", {"x": x}, reason, abs(slope - gradient[i]) * self.width[i])

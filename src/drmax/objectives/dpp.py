@@ -70,7 +70,7 @@ class DPP(Objective):
         is_singular = np.count_nonzero(upper == 1) > kernel.rank
         # An item that loses by itself rules out every ratio, so the costly top corner need not be visited.
         can_lose = not lower.any() and (kernel.diagonal[upper > 0] < 1).any() and kernel.rank > 100
-        if is_singular or can_lose or min(np.count_nonzero(upper), kernel.rank) > MAX_FACTORED:
+        if is_singular or can_lose or min(int(np.count_nonzero(upper)), kernel.rank) > MAX_FACTORED:
             return Properties(dr_submodular=True, bounded_gradients=False)
         return corner_properties(self, lower, upper)
 

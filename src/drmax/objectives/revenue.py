@@ -45,11 +45,15 @@ class Revenue(Objective):
         self._log_q = np.log(misses)
 
     def _chances(self, x: Floats) -> Floats:
-        return -np.expm1(self._log_q * x)
+        chances = self._log_q * x
+        return np.negative(np.expm1(chances, out=chances), out=chances)
 
     def _through(self, chances: Floats, slope: Floats) -> Floats:
         """A gradient with respect to the chances, as one with respect to the amounts."""
-        return slope * (chances - 1) * self._log_q
+        gradient = chances - 1
+        gradient *= slope
+        gradient *= self._log_q
+        return gradient
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         chances = self._chances(x)

@@ -51,7 +51,8 @@ class ShiftedQuadratic(Majorant):
     def _gershgorin_shifts(self) -> Floats:
         negative, positive = self._hessian.signed_sums(self._radius)
         diagonal = np.minimum(self._hessian.diagonal, 0)
-        return np.maximum(self._per_radius(positive - negative, 1) + 2 * diagonal, 0)
+        shifts: Floats = np.maximum(self._per_radius(positive - negative, 1) + 2 * diagonal, 0)
+        return shifts
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         value, gradient = self._hessian.quadratic(x, self._shifted_linear)
