@@ -46,7 +46,7 @@ class Influence(Objective):
         names: The nodes' names; the graph's own by default.
         seed: Fixes the sample behind `value` and `gradient`.
 
-    >>> Influence([(0, 1), (1, 2)], probability=1).value([1, 0, 0])
+    >>> round(Influence([(0, 1), (1, 2)], probability=1).value([1, 0, 0]), 6)
     3.0
     """
 

@@ -102,22 +102,24 @@ class _IntegerSolve:
         if relaxed := is_cheap or not was_greedy or majorant is None:
             self._relax()
         search, stages = self._own_search(), self._stages(majorant)
-        for _ in itertools.islice(search, _SEARCH_POINTS):
-            pass
+        has_search = bool(list(itertools.islice(search, _SEARCH_POINTS)))
         self._tighten(stages)
         if not relaxed and (self._is_short_of_ratio() or (run.has_time_limit and self.cost <= _PATIENT_COST)):
             self._relax()
-        if not run.has_time_limit:
-            return
-        if tight is not None:
-            stages = itertools.chain(stages, self._stages(objective.majorant(domain.lower, domain.upper)))
-        tasks: list[Iterator[object]] = [
-            itertools.chain(search, anneal(run, self.lattice)),
-            map(self._round, stages),
-        ]
+        if run.has_time_limit:
+            loose = self._stages(objective.majorant(domain.lower, domain.upper) if tight else None)
+            self._use_time(search if has_search else None, itertools.chain(stages, loose))
+
+    def _use_time(self, search: Iterator[None] | None, stages: Iterator[Floats]) -> None:
+        annealing = anneal(self.run, self.lattice)
+        tasks: list[Iterator[object]]
+        if search is None:
+            tasks = [annealing, map(self._round, stages)]
+        else:  # it beats roundings, and gets two turns to the bound's one
+            tasks = [itertools.chain(search, annealing), itertools.chain(search), stages]
         if not self.lattice.is_binary and not self.problem.properties.concave:  # unit moves do not get far
             tasks.append(self._restarts())
-        share_time(run, tasks)
+        share_time(self.run, tasks)
 
     def _first_point(self) -> Floats:
         lattice = self.lattice
