@@ -37,7 +37,8 @@ class Directions:
         direction = direction * self.moving
         if len(self._whitening):
             for _ in range(2):  # the second pass removes the rounding error of the first
-                direction -= self._columns @ (self._whitening @ (self._normals @ direction) @ self._whitening)
+                amounts = self._whitening @ (self._normals @ direction) @ self._whitening
+                direction -= np.asarray(self._columns @ amounts)
         return direction
 
     def lengths(self, rows: Rows) -> Floats:
@@ -47,5 +48,5 @@ class Directions:
         if len(self._whitening):
             for start in range(0, len(left), 1024):
                 overlaps = (rows[start : start + 1024] @ self._columns) @ self._whitening.T
-                left[start : start + 1024] -= (overlaps**2).sum(axis=1)
+                left[start : start + 1024] -= np.square(np.asarray(overlaps)).sum(axis=1)
         return np.sqrt(np.maximum(left, 0.0))

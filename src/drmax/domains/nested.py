@@ -31,7 +31,7 @@ class NestedBudgets(NamedTuple):
 
     def by_group(self, values: Floats) -> Floats:
         if len(self.limits) == 1:
-            return values.sum(keepdims=True)
+            return np.array([values.sum()])
         return np.bincount(self.group, values, len(self.limits)).astype(np.float64, copy=False)
 
     def by_row(self, overall: float, groups: Floats) -> Floats:
@@ -57,12 +57,11 @@ class NestedBudgets(NamedTuple):
         if not dim:
             return LinearRows(sparse.csr_array((count + (self.capacity < np.inf), 0)), *self.row_limits())
         grouped = np.flatnonzero(self.group < count)
-        columns = [np.arange(dim)] * (self.capacity < np.inf) + [
-            grouped[self.group[grouped].argsort(kind="stable")]
-        ]
+        indices = grouped[self.group[grouped].argsort(kind="stable")]
+        if self.capacity < np.inf:
+            indices = np.concatenate((np.arange(dim), indices))
         lengths = self.by_row(dim, self.by_group(np.ones(dim)))
         starts = np.concatenate(([0], lengths.cumsum())).astype(np.int64)
-        indices = np.concatenate(columns)
         matrix = sparse.csr_array((self.weights[indices], indices, starts), (len(lengths), dim))
         matrix.eliminate_zeros()
         return LinearRows(as_rows(matrix, "the costs"), *self.row_limits())
@@ -111,7 +110,7 @@ class NestedRegion(Region):
         saturated = exact and capacity >= np.minimum(limits, self._masses).sum() * (1 - ROUNDING)
         if saturated:
             pinned |= limits >= self._masses * (1 - ROUNDING)
-        moving = 1.0 - (pinned[group] & (weights > 0))
+        moving = np.where(pinned[group] & (weights > 0), 0.0, 1.0)
         normals = weights * moving * exact
         lengths = np.sqrt(budgets.by_group(normals**2))[group] if saturated else np.linalg.norm(normals)
         return _Hull(moving, normals / np.where(lengths > 0, lengths, 1.0), bool(saturated))
@@ -190,7 +189,9 @@ class NestedRegion(Region):
     def _group_levels(self) -> Floats:
         """The common level of its coordinates at which each group meets its limit."""
         masses = self._masses
-        return np.divide(self.budgets.limits, masses, out=np.full(len(masses), np.inf), where=masses > 0)
+        levels = np.full(len(masses), np.inf)
+        np.divide(self.budgets.limits, masses, out=levels, where=masses > 0)
+        return levels
 
     @cached_property
     def diameter(self) -> float:

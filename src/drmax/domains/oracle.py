@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from drmax.arrays import Floats, as_number
 from drmax.domains.base import Domain, as_flag
@@ -87,12 +88,11 @@ class Oracle(Domain):
 
     def _make_region(self) -> Region:
         widest = self.width.max(initial=0.0) or 1.0
+        normals = self._normals
         declared = Declared(
             center=None if self._center is None else self._inside_bounds(self._center, "center"),
             radius=None if self._radius is None else self._radius / widest,
-            normals=None
-            if self._normals is None
-            else self._normals[:, self.free].multiply(self.width).tocsr(),
+            normals=None if normals is None else sparse.csr_array(normals[:, self.free].multiply(self.width)),
             down_closed=self._down_closed,
         )
         oracles = UnitOracles(**{name: getattr(self, f"_unit_{name}") for name in self._functions})

@@ -55,7 +55,8 @@ class Polytope(Domain):
         if (A is None) != (b is None) or (A_eq is None) != (b_eq is None) or (A is None and A_eq is None):
             raise InputError("a Polytope needs A with b, or A_eq with b_eq, or both")
         names = (column_names(A) or column_names(A_eq)) if names is None else as_names(names)
-        parts, known = [], []
+        parts: list[LinearRows] = []
+        known: list[str] = []
         if A is not None:
             matrix = read_matrix(A, "A", names)
             parts.append(at_most(matrix, _read_limits(b, "b", A, matrix, np.inf)))
@@ -134,19 +135,18 @@ class Polytope(Domain):
             return np.minimum(point, self._reach)
         blame = found.multipliers * sizes
         clashing = np.unique(source[blame > 1e-9] if blame.max() > 1e-9 else source[breaches.argmax()])
-        listed = [self._in_words(k) for k in clashing[:8]] + [f"{len(clashing) - 8} more"] * (
-            len(clashing) > 8
-        )
-        if np.abs((found.multipliers @ sides) * self._typical).max() > 1e-9 or len(clashing) == 1:
+        listed = [self._in_words(k) for k in clashing[:8]]
+        if len(clashing) > 8:
+            listed.append(f"{len(clashing) - 8} more")
+        if np.abs(np.asarray(found.multipliers @ sides) * self._typical).max() > 1e-9 or len(clashing) == 1:
             listed.append("the bounds")
         raise InfeasibleError(f"no point meets these together: {', '.join(listed[:-1])} and {listed[-1]}")
 
     def _in_words(self, k: int) -> str:
         least, most = self._constraints.lower[k], self._constraints.upper[k]
-        sides = [f"at least {least:.12g}"] * int(least > -np.inf) + [f"at most {most:.12g}"] * int(
-            most < np.inf
-        )
-        return f"{self.labels[k]} ({f'exactly {most:.12g}' if least == most else ', '.join(sides)})"
+        sides = {"exactly": most} if least == most else {"at least": least, "at most": most}
+        limits = [f"{side} {limit:.12g}" for side, limit in sides.items() if abs(limit) < np.inf]
+        return f"{self.labels[k]} ({', '.join(limits)})"
 
     def _bound_by_programs(self) -> None:
         """Find the reach of the coordinates that no single row limits."""

@@ -40,11 +40,9 @@ class PolytopeRegion(Region):
         self._span = row_sizes(rows.matrix, self._ones)
         self._lengths = np.where(self._span.length > 0, self._span.length, 1.0)
         matrix, lower, upper = rescaled(rows, self._ones, self._lengths)
-        used, equal = matrix @ point, lower == upper
-        lower, upper = (
-            np.where(equal, used, pick(side, used))
-            for pick, side in ((np.minimum, lower), (np.maximum, upper))
-        )
+        used, equal = np.asarray(matrix @ point), lower == upper
+        lower = np.where(equal, used, np.minimum(lower, used))
+        upper = np.where(equal, used, np.maximum(upper, used))
         self._rows = LinearRows(matrix, lower, upper)
         terms = row_sizes(matrix, reach)
         sizes = np.maximum(terms.largest, 0.01 * (terms.positive - terms.negative))
@@ -142,7 +140,7 @@ class PolytopeRegion(Region):
 
     def _excess(self, z: Floats) -> Floats:
         matrix, lower, upper = self._rows
-        used: Floats = matrix @ z
+        used: Floats = np.asarray(matrix @ z)
         return used - np.minimum(np.maximum(used, lower), upper)
 
     def contains(self, z: Floats, tolerance: float = 1e-9) -> bool:
@@ -197,6 +195,6 @@ class PolytopeRegion(Region):
     @cached_property
     def diagonal_reach(self) -> float:
         matrix, lower, upper = self._rows
-        sums = matrix @ self._ones
+        sums = np.asarray(matrix @ self._ones)
         levels = np.divide(np.where(sums > 0, upper, lower), sums, out=np.ones(len(sums)), where=sums != 0)
         return max(0.0, float(levels.min(initial=1.0)))

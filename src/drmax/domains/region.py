@@ -35,7 +35,7 @@ def bound_diameter(support: Callable[[Floats], float], least: Floats, most: Floa
     span = most - least
     from_below = support(span) - span @ least
     from_above = support(-span) + span @ most
-    return float(np.sqrt(max(0.0, min(span @ span, 2 * from_below, 2 * from_above))))
+    return float(np.sqrt(np.min([span @ span, 2 * from_below, 2 * from_above]).clip(0.0)))
 
 
 def finite_slopes(g: Floats, reach: Floats) -> Floats:

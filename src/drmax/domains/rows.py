@@ -60,7 +60,8 @@ def one_sided(rows: LinearRows) -> tuple[Rows, Floats, Ints]:
 
 
 def with_column(matrix: Rows, column: Floats) -> Rows:
-    return sparse.hstack([matrix, sparse.csr_array(column[:, None])], format="csr")
+    wider: Rows = sparse.hstack([matrix, sparse.csr_array(column[:, None])], format="csr")
+    return wider
 
 
 def at_most(matrix: Rows, limits: Floats) -> LinearRows:
