@@ -16,6 +16,11 @@ LARGEST_SQUARE = 1e200
 _FLOAT = np.dtype(np.float64)
 
 
+def fills_unit_cube(domain: Domain) -> bool:
+    """Whether all bounds are 0 and 1, so that the user's units are the learner's."""
+    return not domain.lower.any() and bool((domain.upper == 1).all())
+
+
 def _is_ready(observations: Any) -> TypeGuard[Floats]:
     """Whether `scan` can read this as it is. Converting an array costs more than a whole round."""
     return type(observations) is np.ndarray and observations.dtype == _FLOAT and observations.flags.carray
@@ -43,6 +48,7 @@ class GradientReader:
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
         self.shape = (domain.dim,)
+        self.to_unit = np.ndarray.copy if fills_unit_cube(domain) else domain.gradient_to_unit
 
     def entries(self, observations: Any, count: int) -> Floats:
         """The gradients as one flat array for `scan`. It may be the caller's own."""
@@ -63,8 +69,8 @@ class GradientReader:
     def answers(self, entries: Floats, count: int) -> Floats:
         """The gradients in the unit cube, as the rows of a new array."""
         if count == 1:  # NumPy is much quicker when it need not broadcast
-            return self.domain.gradient_to_unit(entries)[None]
-        return self.domain.gradient_to_unit(entries.reshape(count, self.domain.dim))
+            return self.to_unit(entries)[None]
+        return self.to_unit(entries.reshape(count, self.domain.dim))
 
     def _in_order(self, observations: Any) -> Any:
         """Put gradients that are given by name in the domain's order."""

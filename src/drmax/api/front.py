@@ -8,7 +8,15 @@ from typing import Any, get_args
 
 import numpy as np
 
-from drmax.api.answers import LARGEST_SQUARE, past_observations, reader_for, refusal, scan, starting_point
+from drmax.api.answers import (
+    LARGEST_SQUARE,
+    fills_unit_cube,
+    past_observations,
+    reader_for,
+    refusal,
+    scan,
+    starting_point,
+)
 from drmax.arrays import Floats, as_count
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
@@ -87,8 +95,7 @@ class OnlineLearner:
         self.recipe: tuple[str, Setting] | None = None  # the planner's method and setting, if it built this
         self._reader = reader_for(domain, self.feedback)
         # Plain ascent on the unit cube is so cheap that mapping units would add half to a round's cost.
-        is_unit = not domain.lower.any() and (domain.upper == 1).all()
-        self._ascent = _plain_ascent(composition) if is_unit else None
+        self._ascent = _plain_ascent(composition) if fills_unit_cube(domain) else None
         self._player = self._ascent or composition
         self._most_open = max(16, min(MAX_OPEN_ROUNDS, MAX_OPEN_ENTRIES // domain.dim))
         self._lock = Lock()
