@@ -1,7 +1,7 @@
 """The default heuristic for noisy values: fit a model, and explore where it is unsure."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,14 +20,6 @@ DENSE_LIMIT = 100
 _CLARITY = 15.0  # the first guess of d·τ/σ: noise of about 3% of the reward
 _BOLDNESS = {"bandit": 0.6, "value": 2.0, "exact-value": 2.0}  # the factor on a posterior draw's error
 _LEVEL_MEMORY = 60
-
-
-class _Memory(NamedTuple):
-    aging: float  # an observation's weight grows as this power of its round
-    patience: float  # the surprise beyond which the past is discounted
-
-
-_LONG_MEMORY, _SHORT_MEMORY = _Memory(0.5, 5.0), _Memory(1.0, 3.0)
 
 
 @kernel
@@ -77,7 +69,9 @@ class ModelSearch(Learner):
         self.feedback = feedback
         self.query_count = 2 if feedback == "exact-value" else 1
         self._boldness = _BOLDNESS[feedback]
-        self._memory = _SHORT_MEMORY if drifts else _LONG_MEMORY
+        # An observation's weight grows as this power of its round, faster where the model is only local.
+        self._aging = 0.5 + 0.5 * drifts + 0.5 * (not monotone)
+        self._patience = 3.0 if drifts else 5.0  # the surprise beyond which the past is discounted
         self._model = Surrogate(region, monotone)
         regression = DenseRegression if region.dim <= DENSE_LIMIT else DiagonalRegression
         self.fit = regression(self._model.prior(), _CLARITY / region.dim)
@@ -147,8 +141,8 @@ class ModelSearch(Learner):
         self._plan(moves=4)
 
     def _refit(self) -> None:
-        fit, (aging, patience) = self.fit, self._memory
-        keep = (1 - fit.fresh / self.age) ** aging
+        fit, patience = self.fit, self._patience
+        keep = (1 - fit.fresh / self.age) ** self._aging
         fit.discount(keep * patience / max(fit.refit(), patience))
         self.next_fit = self.age + max(1, int(fit.count) // 6, min(self.region.dim, DENSE_LIMIT) // 6)
         self._plan(moves=3)
@@ -158,7 +152,7 @@ class ModelSearch(Learner):
         fit, typical = self.fit, self._model.typical
         self.weights = fit.weights / fit.size if fit.size else fit.prior
         for move in range(moves + 1):
-            slopes, curvature, stiffness, _ = self._model.derivatives(self.center, self.weights)
+            slopes, curvature, stiffness = self._model.derivatives(self.center, self.weights)
             aim, metric = self.center + typical * slopes / stiffness, typical**2 / stiffness
             if move < moves:
                 target = self.region.project(aim, self.warm, metric)
