@@ -168,6 +168,6 @@ def once(call):
 
 
 if __name__ == "__main__":
-    Polytope([[1, 1]], [1]).maximize_linear([1, 2])  # imports and compiles
+    Polytope([[1, 1]], [1]).region.support(np.ones(2))  # loads the kernels of the calls that are timed once
     for table in (budgets, groups, polytopes):
         table(np.random.default_rng(0))
