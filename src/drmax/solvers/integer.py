@@ -102,24 +102,22 @@ class _IntegerSolve:
         if relaxed := is_cheap or not was_greedy or majorant is None:
             self._relax()
         search, stages = self._own_search(), self._stages(majorant)
-        has_search = bool(list(itertools.islice(search, _SEARCH_POINTS)))
+        for _ in itertools.islice(search, _SEARCH_POINTS):
+            pass
         self._tighten(stages)
         if not relaxed and (self._is_short_of_ratio() or (run.has_time_limit and self.cost <= _PATIENT_COST)):
             self._relax()
-        if run.has_time_limit:
-            loose = self._stages(objective.majorant(domain.lower, domain.upper) if tight else None)
-            self._use_time(search if has_search else None, itertools.chain(stages, loose))
-
-    def _use_time(self, search: Iterator[None] | None, stages: Iterator[Floats]) -> None:
-        annealing = anneal(self.run, self.lattice)
-        tasks: list[Iterator[object]]
-        if search is None:
-            tasks = [annealing, map(self._round, stages)]
-        else:  # it beats roundings, and gets two turns to the bound's one
-            tasks = [itertools.chain(search, annealing), itertools.chain(search), stages]
+        if not run.has_time_limit:
+            return
+        if tight is not None:
+            stages = itertools.chain(stages, self._stages(objective.majorant(domain.lower, domain.upper)))
+        tasks: list[Iterator[object]] = [
+            itertools.chain(search, anneal(run, self.lattice)),
+            map(self._round, stages),
+        ]
         if not self.lattice.is_binary and not self.problem.properties.concave:  # unit moves do not get far
             tasks.append(self._restarts())
-        share_time(self.run, tasks)
+        share_time(run, tasks)
 
     def _first_point(self) -> Floats:
         lattice = self.lattice
@@ -220,7 +218,8 @@ class _IntegerSolve:
 
     def _tighten(self, stages: Iterator[Floats]) -> None:
         """Follow the stages while they pay, and round the last maximizer where that is cheap."""
-        run, last, bounds = self.run, None, []
+        run, last = self.run, None
+        bounds: list[float] = []
         affordable = min(int(_BOUND_WORK / self.cost), _MOST_STAGES)
         for maximizer in itertools.islice(stages, max(affordable, _FEWEST_STAGES)):
             last, bounds = maximizer, [*bounds, run.upper_bound]
