@@ -12,8 +12,8 @@ from drmax.matrices import Rows
 from drmax.objectives.symmetric import Symmetric
 
 _FIRST_SWEEPS = 16
-_CHUNK_WORK = 4_000_000  # entries read between two yields
-_RUN_WORK = 40 * _CHUNK_WORK
+_CHUNK_WORK = 12_000_000  # entries read between two yields
+_RUN_WORK = 25 * _CHUNK_WORK
 _SPARE_DRAWS = 256
 
 Limits = tuple[Ints, Ints, Floats, Floats, Floats]
@@ -52,8 +52,8 @@ def anneal(
     typical_loss = sweep(np.zeros(3))
     for run in itertools.count():
         length = min(_FIRST_SWEEPS << min(run if size < 200 else 2 * run, 30), longest)
-        heat = typical_loss * (0.3 if run < 4 else rng.uniform(0.2, 0.6))
-        schedule = np.concatenate([np.linspace(heat, heat / 8, length), np.zeros(4)])
+        heat = typical_loss * (0.27 if run < 5 else rng.uniform(0.2, 0.45))
+        schedule = np.concatenate([np.linspace(heat, heat / 7, length), np.zeros(4)])
         for temperatures in np.split(schedule, range(chunk, len(schedule), chunk)) if run else [schedule]:
             sweep(temperatures)
             value = hessian.quadratic(x, linear)[0]
@@ -96,6 +96,7 @@ def _sweeps(
     starts, columns, entries = layout
     limit_starts, limit_rows, limit_entries, least, most = limits
     order, thresholds, offsets = draws
+    constrained = len(usage) > 0
 
     def use(i: int, step: float) -> None:
         for k in range(limit_starts[i], limit_starts[i + 1]):
@@ -143,7 +144,14 @@ def _sweeps(
     def step_of(i: int, down: bool) -> float:
         return max(lower[i] - x[i], -stride) if down else min(upper[i] - x[i], stride)
 
-    constrained = len(usage) > 0
+    def sole_step(i: int) -> float:
+        """The one move that a coordinate has, or 0 if it has several. Most turns end in refusing it."""
+        has_others = constrained or lower[i] < x[i] < upper[i] or (diagonal[i] < 0 and stride > 1)
+        return 0.0 if has_others else step_of(i, x[i] >= upper[i])
+
+    flips = np.empty(len(x))
+    for i in range(len(x)):
+        flips[i] = sole_step(i)
     partners = np.zeros(2, np.int64)
     loss, refused = 0.0, 0
     for sweep in range(len(temperatures)):
@@ -152,6 +160,10 @@ def _sweeps(
             i = order[turn + offsets[sweep, 0]] if constrained else turn
             draw = thresholds[turn + offsets[sweep, 1]]
             threshold = -temperatures[sweep] * draw
+            change = gain(i, flips[i])
+            if change < threshold:
+                loss, refused = loss - change, refused + 1
+                continue
             down = (x[i] >= upper[i]) | ((x[i] > lower[i]) & ((offsets[sweep, 0] >> (turn & 7)) & 1 == 1))
             step = step_of(i, down)
             change = gain(i, step)
@@ -163,6 +175,7 @@ def _sweeps(
                 continue
             if change >= threshold and (not constrained or fits(i, step, i, 0.0)):
                 move(i, step)
+                flips[i] = sole_step(i)
                 continue
             if constrained:
                 # A move that fails alone is tried with the best move the other way that was seen lately.

@@ -84,7 +84,10 @@ class ShiftedQuadratic(Majorant):
         sharper = ShiftedQuadratic(
             self._hessian, self._linear, self._constant, self._lower, self._upper, shifts
         )
-        sharper._stage, sharper._vectors, sharper._margin = self._stage + 1, vectors, confirmed[1] / 4
+        # Once the sweeps cannot grow and the margin no longer shrinks, further stages would not pay.
+        has_stalled = self._stage > 0 and sweeps == affordable and confirmed[1] > self._margin
+        sharper._stage = _STAGES if has_stalled else self._stage + 1
+        sharper._vectors, sharper._margin = vectors, confirmed[1] / 4
         return sharper
 
 
