@@ -43,7 +43,7 @@ def test_demo_solves_and_then_learns(command):
     assert "this one is optimal" in shown
     shares = [float(share) for share in re.findall(r"to [\d,]+ +([\d.]+)%", shown)]
     assert shares[0] < shares[-1] <= 100
-    assert shares[-1] > 85
+    assert shares[-1] > 95
 
 
 def test_outputs_replace_nothing_by_surprise(solve):

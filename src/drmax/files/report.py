@@ -47,5 +47,5 @@ def _headlines(result: Result) -> list[tuple[str, str]]:
     if math.isfinite(result.upper_bound):
         headlines.append(("no plan exceeds", figure(result.upper_bound)))
     if result.certified_ratio is not None:
-        headlines.append(("certified share of the best", percent(result.certified_ratio)))
+        headlines.append(("certified share", percent(result.certified_ratio)))
     return headlines
