@@ -8,6 +8,7 @@ from functools import cache
 from typing import TypeVar, cast
 
 import numba
+from numba.core import event
 
 Kernel = TypeVar("Kernel", bound=Callable[..., object])
 Outcome = TypeVar("Outcome")
@@ -25,6 +26,15 @@ def kernel(function: Kernel) -> Kernel:
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
     return cast(Kernel, compiled)
+
+
+_compilation = event.TimingListener()
+event.register("numba:compiler_lock", _compilation)
+
+
+def seconds_compiling() -> float:
+    """How long this process has spent compiling kernels and loading them from the cache."""
+    return float(_compilation.duration) if _compilation.done else 0.0
 
 
 @cache

@@ -33,6 +33,8 @@ class PolytopeRegion(Region):
         sizes: For each row, the amount against which its errors are measured.
     """
 
+    easy_step = _NEAR
+
     def __init__(self, rows: LinearRows, reach: Floats, point: Floats) -> None:
         self.dim = len(reach)
         self.reach, self.point = reach, point

@@ -67,6 +67,7 @@ class Region(ABC):
     can_project: bool = True
     can_separate: bool = True
     can_maximize_linear: bool = True
+    easy_step: float = np.inf  # projecting after a longer move in some coordinate costs far more
 
     @property
     def rows(self) -> LinearRows | None:
@@ -74,7 +75,7 @@ class Region(ABC):
         return None
 
     def new_warm(self) -> Floats:
-        """A fresh warm start for `project`. It is plain data that the caller owns, and may save."""
+        """Fresh multipliers to start `project` from. They are plain data that the caller owns, and may save."""
         return np.zeros(0)
 
     @abstractmethod

@@ -1,7 +1,6 @@
 """Concave functions above an objective, from which tight bounds come."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 from drmax.arrays import Floats
 from drmax.theory.cuts import Plane
@@ -30,13 +29,3 @@ class Majorant(ABC):
     def sharpened(self, x: Floats) -> "Majorant | None":
         """One that promises a lower bound, given that x maximizes this one; `None` when there is none."""
         return None
-
-
-class ConcaveMajorant(Majorant):
-    """A concave function, given by its value and gradient, that is at least f on the box."""
-
-    def __init__(self, evaluate: Callable[[Floats], tuple[float, Floats]]) -> None:
-        self._evaluate = evaluate
-
-    def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        return self._evaluate(x)

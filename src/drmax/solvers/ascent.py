@@ -65,13 +65,9 @@ def ascend(
             target = region.project(aim, warm, scale)
         promise = _promise(z, target, gradient)
         wanted = enough(value)
-        # The promise of one step is at most the full gap, which costs a linear oracle call: test sparingly.
-        if promise <= min(wanted, test_below):
-            gap = (
-                region.support(gradient) - float(gradient @ z)
-                if region.can_maximize_linear
-                else 1e3 * promise
-            )
+        if promise <= min(wanted, test_below):  # one step's promise is at most the gap
+            highest = region.support_after(gradient, length if diagonal is None else 1.0, warm)
+            gap = highest - float(gradient @ z) if highest < math.inf else 1e3 * promise
             if gap <= wanted:
                 return here if value >= best.value - wanted else best
             test_below = promise * max(wanted / gap, 0.03)
@@ -80,7 +76,13 @@ def ascend(
         if found is None:
             break
         here, spectral = found
-        length = min(spectral or 4 * length, 1e4 * length, 1e12 / steepest)
+        if diagonal is None:
+            longest = 1e12 / steepest
+            if region.easy_step < math.inf:
+                longest = region.easy_step / (float(np.abs(here.gradient).max()) or 1.0)
+            growth = min((spectral or 4 * length) / length, 1e4, longest / length)
+            length *= growth
+            warm *= growth
         recent.append(here.value)
         on_step(here.z, here.value)
         if here.value >= best.value - _NOISE * abs(best.value):

@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import seconds_compiling
 from drmax.solvers.ascent import all_finite
 from drmax.solvers.problem import Problem
 from drmax.theory.cuts import Plane
@@ -30,7 +31,7 @@ class Run:
     ) -> None:
         self.problem = problem
         self.rng = rng
-        self.deadline = deadline  # on time.perf_counter; finite when the user grants time to improve
+        self._deadline = deadline - seconds_compiling()
         self.tolerance = tolerance
         self.x: Floats | None = None  # in the user's units
         self.value = -math.inf
@@ -69,8 +70,13 @@ class Run:
         return self.within(self.tolerance)
 
     @property
+    def deadline(self) -> float:
+        """On `time.perf_counter`. Compiling moves it, or a first solve would end before it had begun."""
+        return self._deadline + seconds_compiling()
+
+    @property
     def has_time_limit(self) -> bool:
-        return self.deadline < math.inf
+        return self._deadline < math.inf
 
     @property
     def interruptible(self) -> bool:
@@ -78,5 +84,5 @@ class Run:
         return self.has_time_limit or not 0 < self.problem.objective.cost < 1e7
 
     def check_time(self) -> None:
-        if time.perf_counter() >= self.deadline:
+        if (now := time.perf_counter()) >= self._deadline and now >= self.deadline:
             raise OutOfTime
