@@ -11,7 +11,8 @@ import drmax
 from drmax import InputError, OnlineLearner, domains, online
 from drmax.api import front
 from drmax.api.answers import scan
-from tests.api.compositions import FEEDBACKS, Composition, observe, play
+from drmax.online.guard import GRADIENTS
+from tests.api.compositions import COMPOSITIONS, FEEDBACKS, Composition, observe, play
 
 NAMES = ["tv", "radio", "web"]
 
@@ -60,15 +61,19 @@ def test_an_unknown_name_in_a_gradient_is_refused():
         after({"tv": 1, "radoi": 2, "web": 3})
 
 
-def test_the_shortcut_for_plain_ascent_plays_as_the_composition_does(rng):
-    domain = domains.Budget(5, total=2)
-    bare, checked = (online.OMBQ(online.OGA(domain), online.L1()) for _ in range(2))
-    learner = OnlineLearner(domain, checked)
-    for gradient in rng.standard_normal((30, 5)):
-        (action, _, ticket), round = bare.ask(), learner.ask()
-        np.testing.assert_allclose(round.action, action, atol=1e-12)
-        bare.tell(ticket, gradient[None])
-        learner.tell(round.id, gradient)
+@pytest.mark.parametrize("composition", [c for c in COMPOSITIONS if c.feedback in GRADIENTS], ids=str)
+def test_the_shortcut_on_the_unit_cube_plays_as_the_bare_composition_does(composition, rng):
+    domain = domains.Budget(4, total=2, exact=composition.kind == "monotone-general")
+    learner, bare = composition.learner(domain), composition.learner(domain).composition
+    for _ in range(60):
+        (action, queries, ticket), round = bare.ask(), learner.ask()
+        np.testing.assert_allclose(round.action, action, atol=1e-9)
+        if composition.feedback == "semi-bandit":
+            np.testing.assert_array_equal(round.queries, [round.action])
+        gradients = rng.standard_normal(queries.shape)
+        bare.tell(ticket, gradients.copy())
+        learner.tell(round.id, gradients)
+        gradients[:] = np.nan
 
 
 def test_gradients_are_mapped_by_the_chain_rule_and_fixed_coordinates_stay():

@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Iterable
 from threading import Lock
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 
@@ -22,8 +22,9 @@ from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
 from drmax.online.base import Feedback, Learner, Proposal
 from drmax.online.converter import as_learner
+from drmax.online.guard import GRADIENTS, Guard
 from drmax.online.linearized import Linearized
-from drmax.online.projected import ProjectedAscent
+from drmax.online.projected import Ascent, ProjectedAscent
 from drmax.online.setting import Setting
 from drmax.online.state import restore, state_of
 from drmax.theory.guarantee import Guarantee
@@ -94,9 +95,10 @@ class OnlineLearner:
         self.guarantee: Guarantee | None = composition.guarantee
         self.recipe: tuple[str, Setting] | None = None  # the planner's method and setting, if it built this
         self._reader = reader_for(domain, self.feedback)
-        # Plain ascent on the unit cube is so cheap that mapping units would add half to a round's cost.
-        self._ascent = _plain_ascent(composition) if fills_unit_cube(domain) else None
-        self._player = self._ascent or composition
+        self._player = _unwrapped(composition)
+        # Gradient ascent is so cheap that it pays to skip the change of units where there is none.
+        self._ascent = _usual_ascent(self._player) if fills_unit_cube(domain) else None
+        self._needs_no_clip = isinstance(self._ascent, ProjectedAscent)
         self._most_open = max(16, min(MAX_OPEN_ROUNDS, MAX_OPEN_ENTRIES // domain.dim))
         self._lock = Lock()
         self._asked = 0
@@ -125,12 +127,12 @@ class OnlineLearner:
                     f"{len(self._open):,} rounds are open, which is the limit; "
                     f"tell or drop some first (the oldest is {next(iter(self._open))})"
                 )
-            action, queries, _ = proposal = self._player.ask()
+            action, queries, ticket = proposal = self._player.ask()
             id = self._asked = self._asked + 1
             self._open[id] = proposal
         finally:
             self._lock.release()
-        action = action.copy() if self._ascent else self.domain.from_unit(action)
+        action = action.copy() if ticket is None and self._needs_no_clip else self.domain.from_unit(action)
         return Round(id, action, queries, self.domain)
 
     def tell(self, id: int, observations: Any) -> None:
@@ -151,7 +153,7 @@ class OnlineLearner:
             fingerprint, squares = scan(entries)
             if not squares <= LARGEST_SQUARE:
                 raise refusal(entries)
-            if self._ascent:
+            if ticket is None and self._ascent:
                 self._ascent.ascend(entries, squares)
             else:
                 self._player.tell(ticket, self._reader.answers(entries, count))
@@ -240,13 +242,18 @@ class OnlineLearner:
             raise InputError(f"round {id} was already told, with other observations")
 
 
-def _plain_ascent(composition: Learner) -> ProjectedAscent | None:
-    """The OGA that a composition amounts to, if any: L1 passes everything through unchanged."""
+def _unwrapped(composition: Learner) -> Learner:
+    """The same learner without OMBQ[L1], which passes everything through unchanged."""
     if type(composition) is Linearized and type(composition.linearization) is PlainGradient:
-        composition = composition.inner
-    if isinstance(composition, ProjectedAscent) and type(composition).tell is ProjectedAscent.tell:
-        return composition
-    return None
+        return composition.inner
+    return composition
+
+
+def _usual_ascent(player: Learner) -> Ascent | None:
+    """The base learner, if any, that plays and hears the rounds whose ticket is `None` all by itself."""
+    base = player.heuristic if type(player) is Guard else player
+    plain = isinstance(base, Ascent) and type(base).tell is Ascent.tell and type(base).ask is Ascent.ask
+    return cast(Ascent, base) if plain and player.feedback in GRADIENTS else None
 
 
 def require_domain(domain: object) -> None:
