@@ -14,7 +14,7 @@ from drmax import domains, objectives
 from drmax.baselines import Expectation
 from drmax.experiments.results import mean_and_error
 
-NOISE = 0.1  # of each gradient entry; values get a tenth of it
+GRADIENT_NOISE, VALUE_NOISE = 1.0, 0.01
 INSTANCES, SEEDS = 8, 5
 BUDGETS = [100, 300, 1000, 3000]
 BY_VALUES = ["paper", "frank-wolfe", "gradient-ascent", "boosted-ascent"]
@@ -26,17 +26,19 @@ def quadratic(rng, dim, monotone):
     """DR-submodular, 0 at 0, and non-negative on the cube."""
     hessian = -rng.random((dim, dim)) * rng.random(dim) ** 2
     hessian = (hessian + hessian.T) * 3 / dim
-    return objectives.Quadratic(hessian, -hessian.sum(axis=1) * (1 if monotone else 0.5))
+    return objectives.Quadratic(
+        hessian, -hessian.sum(axis=1) * (1 if monotone else rng.uniform(0.5, 0.8, dim))
+    )
 
 
 def hidden(f, feedback, monotone, seed):
     """f as an oracle of that kind."""
     facts = {"dim": f.dim, "monotone": monotone, "dr_submodular": True, "nonnegative": True}
     if feedback == "gradient":
-        return Expectation(lambda rng: Tilted(f, rng.normal(0, NOISE, f.dim)), **facts)
+        return Expectation(lambda rng: Tilted(f, rng.normal(0, GRADIENT_NOISE, f.dim)), **facts)
     rng, noisy = np.random.default_rng(seed), feedback == "value"
     return objectives.Function(
-        lambda x: f.evaluate_value(x) + noisy * rng.normal(0, NOISE / 10), noisy=noisy, **facts
+        lambda x: f.evaluate_value(x) + noisy * rng.normal(0, VALUE_NOISE), noisy=noisy, **facts
     )
 
 

@@ -55,18 +55,32 @@ def with_error(row):
 
 
 def round_cost(dim, rows, theta):
-    """Microseconds a round through ask and tell, and for the same projections and gradients in a bare loop."""
+    """Microseconds a round: with the checks of `drmax.learner`, without, and for the same calls in a bare loop."""
     scenario = random_quadratics(np.random.default_rng(0), dim, rows)
     stream = scenario.stream.objectives(HORIZON, np.random.default_rng(1), ())
     objectives = [next(stream) for _ in range(HORIZON)]
     region = scenario.domain.region
 
-    def play():
-        learner = drmax.learner(scenario.domain, method="frank-wolfe", theta=theta, horizon=HORIZON)
+    def fresh():
+        return drmax.learner(scenario.domain, method="frank-wolfe", theta=theta, horizon=HORIZON)
+
+    def gradients(f, points):
+        return np.array([f.evaluate(points[row])[1] for row in range(len(points))])
+
+    def checked():
+        learner = fresh()
         began = time.process_time()
         for f in objectives:
             round = learner.ask()
-            learner.tell(round.id, np.array([f.evaluate(query)[1] for query in round.queries]))
+            learner.tell(round.id, gradients(f, round.queries))
+        return time.process_time() - began
+
+    def unchecked():
+        learner = fresh().composition
+        began = time.process_time()
+        for f in objectives:
+            _, queries, ticket = learner.ask()
+            learner.tell(ticket, gradients(f, queries))
         return time.process_time() - began
 
     def bare():
@@ -81,29 +95,20 @@ def round_cost(dim, rows, theta):
     region.step = lambda z, g, length, warm: (
         steps.append((z, g, length, warm.copy())) or step(z, g, length, warm)
     )
-    play()
+    checked()
     del region.step
     recorded = [(objectives[i * HORIZON // len(steps)], *call) for i, call in enumerate(steps)]
-    return 1e6 / HORIZON * np.min([(play(), bare()) for _ in range(9)], axis=0)
+    return 1e6 / HORIZON * np.min([(checked(), unchecked(), bare()) for _ in range(5)], axis=0)
 
 
 def costs():
     table = []
     for dim, rows, theta in [(25, 15, 0), (25, 15, 0.25), (25, 15, 0.5), (50, 50, 0), (50, 50, 0.5)]:
-        whole, alone = round_cost(dim, rows, theta)
-        table.append(
-            [
-                dim,
-                theta,
-                f"{whole:.1f}",
-                f"{alone:.1f}",
-                f"{whole / alone:.2f}",
-                verdict(whole <= 1.5 * alone),
-            ]
-        )
-    print_table(
-        ["d", "θ", "µs a round", "its projections and gradients alone", "ratio", "at most 1.5"], table
-    )
+        *rounds, alone = round_cost(dim, rows, theta)
+        cells = [f"{cost:.0f} ({cost / alone:.2f}×, {verdict(cost <= 1.5 * alone)})" for cost in rounds]
+        table.append([dim, theta, f"{alone:.0f}", *cells])
+    print("Microseconds a round; the target is 1.5× the projections and gradients alone\n")
+    print_table(["d", "θ", "projections and gradients", "through drmax.learner", "the composition"], table)
 
 
 if __name__ == "__main__":

@@ -88,6 +88,16 @@ def test_an_infinite_slope_on_the_boundary(method):
     assert result.guarantee is None
 
 
+@pytest.mark.parametrize(
+    ("feedback", "exponent"), [("exact", 1), ("gradient", 3), ("exact-value", 3), ("value", 5)]
+)
+def test_frank_wolfe_has_the_published_complexities(feedback, exponent, rng):
+    function, _ = seen_through(quadratic(rng, True), feedback, rng, True)
+    assert (
+        drmax.maximize(function, BUDGET, method="frank-wolfe", max_queries=50).guarantee.exponent == exponent
+    )
+
+
 def test_double_greedy_solves_a_separable_function():
     f = objectives.Quadratic(-2 * np.eye(3), [0.6, 3, -1], constant=2)
     assert drmax.maximize(f, BOX, method="double-greedy").x == pytest.approx([0.3, 1, 0], abs=1e-6)

@@ -8,6 +8,7 @@ from drmax import InputError, Properties, domains, objectives
 from drmax.baselines import ONLINE_METHODS, MetaFrankWolfe, MultilinearLeader, SmoothingLeader
 from drmax.baselines.barrier import Barrier
 from drmax.baselines.chain import Chain
+from drmax.experiments.scenarios import random_quadratics
 from drmax.online import ProjectedAscent
 from drmax.online.setting import Setting
 
@@ -197,3 +198,26 @@ def test_each_baseline_learns(method, feedback):
     before = f.value(learner.recommend())
     drmax.simulate(learner, f, rounds, history=False)
     assert f.value(learner.recommend()) > max(0.45, before + 0.2)
+
+
+@pytest.mark.parametrize("method", ["bandit-mlsm", "bandit-drsm"])
+def test_barrier_learners_on_sets_with_no_interior(method):
+    sets = [domains.Polytope([[1, 1, 1, 1], [0, 0, 0, 1]], [1.5, 0])]
+    if method == "bandit-drsm":
+        sets.append(domains.Polytope([[1, 1, 1, 1]], [1.5], A_eq=[[1, -2, 0, 0]], b_eq=[0]))
+    for domain in sets:
+        learner = drmax.learner(domain, "bandit", monotone=True, method=method, horizon=30)
+        actions = [round.action for round in play(learner, 300)]
+        assert all(map(domain.contains, actions))
+        assert not np.allclose(actions[0], learner.recommend())
+
+
+@pytest.mark.parametrize(("feedback", "theta", "published"), [("semi-bandit", 0, 650), ("gradient", 0, 101)])
+def test_a_published_regret_is_reproduced(feedback, theta, published, rng):
+    scenario = random_quadratics(rng, dim=25, rows=15)
+    learner = drmax.learner(scenario.domain, feedback, method="frank-wolfe", theta=theta, horizon=500)
+    trace = drmax.simulate(learner, scenario.stream, 500, noise=drmax.experiments.Spherical(0.1))
+    comparator = drmax.maximize(
+        trace.total_objective(), scenario.domain, method="frank-wolfe", max_queries=51
+    )
+    assert comparator.value - trace.total_reward == pytest.approx(published, rel=0.15)

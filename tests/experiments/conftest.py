@@ -1,7 +1,7 @@
 import pytest
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def client():
     """A Dask cluster of two worker processes, on loopback only."""
     distributed = pytest.importorskip("distributed")

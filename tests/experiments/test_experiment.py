@@ -199,7 +199,7 @@ def test_the_command_writes_tables_and_figures_and_reports_failures(tmp_path, ca
     ("changes", "message"),
     [
         ({"seed": 3}, "unknown key 'seed'; did you mean 'seeds'"),
-        ({"horizons": [0]}, "horizons number 1"),
+        ({"horizons": [0]}, "horizons.* but is 0"),
         ({"seeds": 10**9}, "the limit is"),
         ({"learners": []}, "learners"),
         ({"learners": [{}, {"method": "frank-wolf"}]}, "learner 2: unknown method .* 'frank-wolfe'"),
@@ -208,6 +208,7 @@ def test_the_command_writes_tables_and_figures_and_reports_failures(tmp_path, ca
         ({"learners": [{"name": "a", "factory": "nowhere:make"}]}, "cannot be imported"),
         ({"learners": [{"name": "a", "factory": lambda domain: 0, "options": {"b": 1}}]}, "argument 'b'"),
         ({"problems": [{"kind": "trapp"}]}, "problem 1: unknown kind 'trapp'; did you mean 'trap'"),
+        ({"problems": [{"kind": "quadratics", "dim": 10_000, "rows": 1}]}, "the limit is 8 GiB"),
         ({"problems": [{"kind": "trap", "dim": 3}]}, "unknown key 'dim'"),
         ({"problems": [{"kind": "trap"}, {"kind": "trap"}]}, "2 problems are called"),
         ({"problems": [{"kind": "ratings", "table": "absent.csv"}]}, r"absent\.csv"),

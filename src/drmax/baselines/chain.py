@@ -39,7 +39,9 @@ class Chain:
         self.case = case
         self.steps = steps
         self.start = np.zeros(region.dim) if case in "AB" else region.anchor
-        self._length = {"A": 1, "B": 1, "C": math.log(max(steps, 2)) / 2, "D": math.log(2)}[case] / steps
+        self._length: float = {"A": 1, "B": 1, "C": math.log(max(steps, 2)) / 2, "D": math.log(2)}[
+            case
+        ] / steps
 
     def advance(self, x: Floats, v: Floats) -> Floats:
         if self.case == "A":
@@ -48,17 +50,17 @@ class Chain:
 
     def points(self, targets: Floats) -> Floats:
         """The point after each step, given every step's v as a row: `advance` in closed form."""
-        moves = self._length * targets
+        moves: Floats = self._length * targets
         if self.case == "A":
-            return np.minimum(moves.cumsum(axis=0), 1.0)
+            return moves.cumsum(axis=0).clip(max=1.0)
         if self.case == "B":
             return 1 - (1 - moves).cumprod(axis=0)
-        kept = ((1 - self._length) ** np.arange(1, self.steps + 1))[:, None]
-        return np.minimum(kept * (self.start + (moves / kept).cumsum(axis=0)), 1.0)
+        kept: Floats = ((1 - self._length) ** np.arange(1, self.steps + 1))[:, None]
+        return (kept * (self.start + (moves / kept).cumsum(axis=0))).clip(max=1.0)
 
-    def payoff(self, x: Floats, gradient: Floats) -> Floats:
-        """The direction along which v is rewarded at x."""
-        return gradient * (1 - x) if self.case == "B" else gradient
+    def weights(self, x: Floats) -> Floats:
+        """At x, a v is rewarded along the gradient times these."""
+        return 1 - x if self.case == "B" else np.ones_like(x)
 
     def ratio(self, properties: Properties) -> float | None:
         """The share of the optimum that the last point approaches, if one is known."""

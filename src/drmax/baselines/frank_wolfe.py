@@ -38,13 +38,13 @@ def continuous_greedy_plus(oracle: Oracle) -> Plan:
     steps = max(1, int(math.pow(oracle.budget / 4, 1 / exponent)))
     batch = oracle.budget // (4 * steps)
     previous: Floats | None = None
-    direction = np.zeros(oracle.region.dim)
+    direction: Floats = np.zeros(oracle.region.dim)
 
     def estimate(x: Floats) -> Floats:
         nonlocal previous, direction
         if previous is None:
             first = oracle.budget - 2 * batch * (steps - 1)
-            direction = sum(oracle.gradient(x) for _ in range(first)) / first
+            direction = sum((oracle.gradient(x) for _ in range(first)), direction) / first
         else:
             direction = direction + sum(oracle.gradient_change(previous, x) for _ in range(batch)) / batch
         previous = x
@@ -79,7 +79,8 @@ def _require_case_a(oracle: Oracle, name: str) -> None:
 
 def _with_momentum(estimate: Estimator, weight: float, offset: int) -> Estimator:
     """d ← (1−ρ)d + ρ·estimate, with ρ = weight/(n + offset)^⅔ in step n."""
-    steps, direction = 0, np.zeros(())
+    steps = 0
+    direction: Floats = np.zeros(())
 
     def averaged(x: Floats) -> Floats:
         nonlocal steps, direction
@@ -102,7 +103,8 @@ def _from_values(oracle: Oracle, batch: int, share: float) -> Estimator:
         rises = [
             oracle.finite_value(pulled + v) - oracle.finite_value(pulled - v) for v in share * radius * drawn
         ]
-        return gain * (np.array(rises) @ drawn)
+        gradient: Floats = gain * (np.array(rises) @ drawn)
+        return gradient
 
     return estimate
 
@@ -116,7 +118,7 @@ def _plan(oracle: Oracle, case: Case, steps: int, estimate: Estimator, exponent:
     def iterates() -> Iterator[Floats]:
         x = chain.start
         for _ in range(steps):
-            x = chain.advance(x, region.maximize_linear(chain.payoff(x, estimate(x))))
+            x = chain.advance(x, region.maximize_linear(chain.weights(x) * estimate(x)))
             yield x
 
     ratio = chain.ratio(known)

@@ -1,6 +1,7 @@
 """Frank-Wolfe steps whose directions are chosen by online learners."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from drmax.baselines.chain import Case, Chain
 from drmax.errors import InputError, unknown
 from drmax.online.base import Learner, Proposal
 from drmax.online.converter import as_learner
-from drmax.online.draws import generator
+from drmax.online.draws import Uniforms
 
 
 class MetaFrankWolfe(Learner):
@@ -22,7 +23,7 @@ class MetaFrankWolfe(Learner):
     """
 
     feedback = "gradient"
-    state_fields = ("learners", "rng", "points", "tickets", "ranks")
+    state_fields = ("learners", "uniforms", "rounds")
 
     def __init__(self, learners: Sequence[Any], case: Case, *, block: int = 1, seed: int = 0) -> None:
         self.learners = [as_learner(learner) for learner in learners]
@@ -39,30 +40,41 @@ class MetaFrankWolfe(Learner):
             raise unknown("case for this set:", case, (name for name in fits if fits[name]))
         self.chain = Chain(self.region, case, len(self.learners))
         self.query_count = -(-len(self.learners) // self.block)
-        self.rng = generator(seed, "GMFW")
-        self.points = self.chain.start[None]
-        self.tickets: list[Any] = []
-        self.ranks: list[int] = []  # of the block's remaining rounds
+        # A round's learners are neighbours in this order, so that its queries are one slice.
+        turns = [range(rank, len(self.learners), self.block) for rank in range(self.block)]
+        self._order = np.concatenate(turns)
+        self._turns = [
+            (end - len(turn), end) for turn, end in zip(turns, accumulate(map(len, turns)), strict=True)
+        ]
+        self._ordered = [self.learners[j] for j in self._order]
+        self.uniforms = Uniforms(seed, "GMFW")
+        self.rounds: list[Proposal] = []  # those left in the block
 
     def ask(self) -> Proposal:
-        if not self.ranks:
-            targets, _, tickets = zip(*[learner.ask() for learner in self.learners], strict=True)
-            self.points, self.tickets = self.chain.points(np.array(targets)), list(tickets)
-            self.ranks = self.rng.permutation(self.block).tolist() if self.block > 1 else [0]
-        rank = self.ranks.pop()
-        queries = self.points[rank :: self.block].copy()
-        return self.points[-1], queries, (rank, queries, self.tickets[rank :: self.block])
+        rounds = self.rounds or self._begin_block()
+        return rounds.pop(int(self.uniforms.draw() * len(rounds)))
+
+    def _begin_block(self) -> list[Proposal]:
+        targets, _, tickets = zip(*[learner.ask() for learner in self.learners], strict=True)
+        points = self.chain.points(np.array(targets))
+        action, queries = points[-1], points.take(self._order, axis=0)
+        weights = self.chain.weights(queries)
+        self.rounds = [
+            (action, queries[first:end], (first, weights[first:end], tickets[rank :: self.block]))
+            for rank, (first, end) in enumerate(self._turns)
+        ]
+        return self.rounds
 
     def tell(self, ticket: Any, answers: Floats) -> None:
-        rank, queries, tickets = ticket
-        payoffs = self.chain.payoff(queries, answers)[:, None]
-        for learner, inner, payoff in zip(self.learners[rank :: self.block], tickets, payoffs, strict=True):
-            learner.tell(inner, payoff)
+        first, weights, tickets = ticket
+        payoffs = answers * weights
+        for row, inner in enumerate(tickets):
+            self._ordered[first + row].tell(inner, payoffs[row : row + 1])
 
     def drop(self, ticket: Any) -> None:
-        rank, _, tickets = ticket
-        for learner, inner in zip(self.learners[rank :: self.block], tickets, strict=True):
-            learner.drop(inner)
+        first, _, tickets = ticket
+        for row, inner in enumerate(tickets):
+            self._ordered[first + row].drop(inner)
 
     def recommend(self) -> Floats:
         end: Floats = self.chain.points(np.array([learner.recommend() for learner in self.learners]))[-1]

@@ -101,6 +101,7 @@ def _arena(table: dict[str, Any], where: str, folder: Path, data: Path, horizon:
         entry = validated(KINDS[kind], {**table, "kind": kind}, where)
         if entry.comparator.method not in (methods := ("auto", "paper", *METHODS)):
             raise unknown("comparator method", entry.comparator.method, methods)
+        entry.require_fits(horizon)
         source = entry.source(folder, data.absolute())
         length = as_stream(source.scenario(0).stream).length
         if length is not None and length < horizon:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
+from drmax.arrays import require_dense_fits
 from drmax.domains.budget import Budget
 from drmax.errors import InputError
 from drmax.experiments import scenarios
@@ -26,7 +27,12 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 Positive = Annotated[float, Field(gt=0)]
 Size = Annotated[int, Field(ge=1, le=10_000)]
 
-_NOISE_MODELS = {"gaussian": Gaussian, "relative": Relative, "spherical": Spherical, "uniform": Uniform}
+_NOISE_MODELS: dict[str, Callable[[float], Noise]] = {
+    "gaussian": Gaussian,
+    "relative": Relative,
+    "spherical": Spherical,
+    "uniform": Uniform,
+}
 
 
 class Source(NamedTuple):
@@ -57,6 +63,9 @@ class ProblemEntry(Section):
     def source(self, folder: Path, data: Path) -> Source:
         """Code is looked for in `folder`, and data in `data`."""
 
+    def require_fits(self, horizon: int) -> None:
+        """Refuse a horizon whose objectives would not fit in memory."""
+
     def blur(self) -> Noise | None:
         return _NOISE_MODELS[self.noise_model](self.noise) if self.noise else None
 
@@ -64,6 +73,9 @@ class ProblemEntry(Section):
 class RandomQuadratics(ProblemEntry):
     dim: Size
     rows: Size
+
+    def require_fits(self, horizon: int) -> None:
+        require_dense_fits(horizon * self.dim, self.dim, "a new quadratic for each round")
 
     def source(self, folder: Path, data: Path) -> Source:
         return Source(lambda seed: scenarios.random_quadratics(generator(seed, "set"), self.dim, self.rows))

@@ -28,7 +28,9 @@ Panel = Callable[[Any, Learners, Styles], None]
 def draw_figures(outcomes: list[Outcome], folder: Path) -> list[Path]:
     """Regret and reward for each problem, and tracking for those that ask for it."""
     looks = cycle({"color": colour, "linestyle": dash} for dash in _DASHES for colour in _COLOURS)
-    styles = dict(zip(grouped(outcomes, lambda run: run.learner), looks, strict=False))
+    styles: Styles = dict(zip(grouped(outcomes, lambda run: run.learner), looks, strict=False))
+    for rank, style in enumerate(styles.values()):
+        style["zorder"] = 2 + 1 / (1 + rank)  # where curves coincide, the first learner shows
     paths = []
     for number, (problem, runs) in enumerate(grouped(outcomes, lambda run: run.problem).items(), 1):
         longest = max(run.horizon for run in runs)
@@ -50,7 +52,7 @@ def _figure(title: str, runs: list[Outcome], panel: Panel, styles: Styles) -> An
     by_feedback = grouped(runs, lambda run: run.feedback)
     columns = 2 if len(by_feedback) == 4 else min(_COLUMNS, len(by_feedback))
     rows = math.ceil(len(by_feedback) / columns)
-    size = (max(7, 4.8 * columns), 4.2 * rows)
+    size = (max(7, 5.6 * columns), 4.6 * rows)
     figure = import_extra("matplotlib.figure", "plot").Figure(figsize=size, layout="constrained")
     figure.suptitle(_literal(title), fontweight="bold")
     for position, (feedback, shown) in enumerate(by_feedback.items(), 1):
@@ -59,7 +61,7 @@ def _figure(title: str, runs: list[Outcome], panel: Panel, styles: Styles) -> An
         axes.set_title(f"{feedback} feedback", fontsize=10)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
-        axes.legend(fontsize=8, framealpha=0.85, edgecolor="none")
+        axes.legend(fontsize=8.5, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, -0.16))
     return figure
 
 
@@ -92,7 +94,7 @@ def _regret_by_horizon(axes: Any, learners: Learners, styles: Styles) -> None:
     axes.set(
         xscale="log",
         xlabel="horizon T (dotted: the theory's slope)",
-        ylabel="regret against the best fixed plan",
+        ylabel=f"regret against the {_comparator(learners)}",
     )
     if min(means) > 0:
         axes.set_yscale("log")
@@ -100,15 +102,20 @@ def _regret_by_horizon(axes: Any, learners: Learners, styles: Styles) -> None:
         axes.set_yscale("symlog", linthresh=min((abs(mean) for mean in means if mean), default=1))
 
 
+def _comparator(learners: Learners) -> str:
+    method = next(iter(learners.values()))[0].record["comparator"]
+    return "best fixed plan" if method == "auto" else f"fixed plan from {method}"
+
+
 def _regret_by_round(axes: Any, learners: Learners, styles: Styles) -> None:
     for name, runs in learners.items():
         regrets = [run.curve("best") - run.curve("reward") for run in runs]
         _band(axes, checkpoints(runs[0].horizon), *mean_and_error(regrets), name, styles[name])
-    axes.set(xlabel="round", ylabel="regret against the best fixed plan")
+    axes.set(xlabel="round", ylabel=f"regret against the {_comparator(learners)}")
 
 
 def _reward(axes: Any, learners: Learners, styles: Styles) -> None:
-    _gains(axes, learners, styles, "best", "best fixed plan", _REWARD_WINDOWS)
+    _gains(axes, learners, styles, "best", _comparator(learners), _REWARD_WINDOWS)
 
 
 def _tracking(axes: Any, learners: Learners, styles: Styles) -> None:
@@ -118,7 +125,10 @@ def _tracking(axes: Any, learners: Learners, styles: Styles) -> None:
 def _gains(
     axes: Any, learners: Learners, styles: Styles, rival: str, label: str, windows: int | None
 ) -> None:
-    """Reward a round in windows of time, less that of the set's least point, which every plan earns anyway."""
+    """Reward a round in windows of time, less that of the set's least point, which every plan earns anyway.
+
+    The bands are those of the difference from the rival, which leaves out how the seeds' streams differ.
+    """
     first = next(iter(learners.values()))
     rounds = checkpoints(first[0].horizon)
     ends = np.arange(len(rounds))[:: -max(1, len(rounds) // (windows or len(rounds)))][::-1]
@@ -128,14 +138,17 @@ def _gains(
     def least(run: Outcome) -> Floats:
         return np.nan_to_num(run.curve("least"), neginf=0.0)
 
-    def gains(runs: list[Outcome], curve: str) -> tuple[Floats, Floats]:
+    def gains(runs: list[Outcome], curve: str) -> Floats:
         with np.errstate(invalid="ignore"):
             totals = [(run.curve(curve) - least(run))[ends] for run in runs]
-            return mean_and_error(np.diff(totals, prepend=0) / widths)
+            return np.diff(totals, prepend=0) / widths
 
-    axes.plot(middles, gains(first, rival)[0], "k--", linewidth=1, label=label, zorder=3)
+    axes.plot(middles, gains(first, rival).mean(axis=0), "k--", linewidth=1, label=label, zorder=4)
     for name, runs in learners.items():
-        _band(axes, middles, *gains(runs, "reward"), name, styles[name])
+        own = gains(runs, "reward")
+        _band(
+            axes, middles, own.mean(axis=0), mean_and_error(own - gains(runs, rival))[1], name, styles[name]
+        )
     above = ", above the set's least point" if least(first[0]).any() else ""
     axes.set(xlabel="round", ylabel=f"reward a round{above}")
 

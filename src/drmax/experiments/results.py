@@ -87,7 +87,7 @@ def fitted_slope(horizons: Sequence[int], regrets: Sequence[float]) -> float | N
     """The exponent of the power law that fits best, if there are several horizons and regret is positive."""
     if len(horizons) < 2 or not all(0 < regret < math.inf for regret in regrets):
         return None
-    return float(np.polyfit(np.log(horizons), np.log(regrets), 1)[0])
+    return round(float(np.polyfit(np.log(horizons), np.log(regrets), 1)[0]), 6) or 0.0
 
 
 @dataclass(frozen=True, repr=False)

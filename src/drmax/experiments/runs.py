@@ -2,8 +2,8 @@
 
 import traceback
 from dataclasses import dataclass
-from functools import cached_property
-from importlib.metadata import version
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import joblib
@@ -26,7 +26,12 @@ Record: TypeAlias = dict[str, Any]
 
 CHECKPOINTS = 200
 
-_VERSION = version("drmax")
+
+@cache
+def _library_fingerprint() -> str:
+    """Of the source, because a researcher's own copy changes without a new version number."""
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return str(joblib.hash([file.read_bytes() for file in files]))
 
 
 def checkpoints(horizon: int) -> Ints:
@@ -54,7 +59,9 @@ class Task:
     def key(self) -> str:
         """It changes whenever the record could."""
         learner = self.contender and self.contender.fingerprint
-        key: str = joblib.hash(repr((_VERSION, self.arena.fingerprint, learner, self.horizon, self.seed)))
+        key: str = joblib.hash(
+            repr((_library_fingerprint(), self.arena.fingerprint, learner, self.horizon, self.seed))
+        )
         return key
 
     def run(self) -> Record:
@@ -62,7 +69,7 @@ class Task:
             # The number of threads changes the order of sums, and with it the last digits.
             with threadpool_limits(1):
                 return self._record(self.arena.scenario(self.seed))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return failure(error)
 
     def _record(self, scenario: Scenario) -> Record:
@@ -96,6 +103,7 @@ class Task:
         best = maximize(trace.total_objective(), domain, **options)
         least = domain.from_unit(domain.region.anchor)
         record: Record = {
+            "comparator": options["method"],
             "upper_bound": best.upper_bound,
             "best": totals([f.evaluate_value(best.x) for f in trace.objectives]),
             "least": totals([f.evaluate_value(least) for f in trace.objectives]),

@@ -71,7 +71,7 @@ def random_coverage(rng: np.random.Generator, dim: int, total: float, targets: i
 def shifting_curves(rng: np.random.Generator, dim: int, total: float, phases: int | None) -> Scenario:
     """Response curves whose scales change: abruptly, in so many phases, or else gradually."""
     ends = [ResponseCurves("log", rng.dirichlet(np.ones(dim)), 0.5) for _ in range(phases or 2)]
-    return Scenario.of(Budget(dim, total), Switching(ends) if phases else Drifting(*ends), ends)
+    return Scenario.of(Budget(dim, total), Switching(ends) if phases else Drifting(ends[0], ends[1]), ends)
 
 
 def trap(size: int) -> Scenario:

@@ -33,7 +33,7 @@ def run_experiment(
     Args:
         experiment: A TOML file, or its content as a mapping, in which a factory may be the function itself.
         out: A folder for the tables and for each run's record. Runs on record there are not repeated, unless
-            their problem, data, learner or its module has changed. Failed runs are tried again.
+            their problem, its data, the learner's code or drmax has changed. Failed runs are tried again.
         data: The folder of the problems' data; by default that of the experiment file.
         jobs: The number of local processes; by default one a core.
         cluster: A Dask client or a scheduler's address, to run there instead.
@@ -55,7 +55,7 @@ def run_experiment(
 
     # The longest go first, so that no core waits for the last one.
     left = sorted((task for key, task in tasks.items() if key not in records), key=lambda task: -task.horizon)
-    workers = max(1, min(jobs, max(2, len(left))))
+    workers = min(jobs, max(2, len(left)))  # one job would run in this process, which a crash takes along
     for position, record in on_cores(left, workers) if cluster is None else on_cluster(left, cluster):
         records[left[position].key] = record
         if archive and "error" not in record:
