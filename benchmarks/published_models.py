@@ -9,7 +9,8 @@ import drmax
 from benchmarks.harness import DATA, best_time
 from drmax import domains, objectives
 
-TIME_LIMIT = 1.8
+TIME_LIMIT = 1.5
+MOST_SECONDS = 2.0
 CUTS = {
     "G1.txt": 11624, "G14.txt": 3064, "G55.txt": 10299, "G11.txt": 564,
     "g05_60.0": 536, "g05_100.0": 1430, "pw05_100.0": 8190,
@@ -144,4 +145,5 @@ FAMILIES = (cut_rows, quadratic_rows, entropy_rows, mean_field_rows, design_rows
 def rows():
     """(family, instance, value, bound, seconds, target, met) for each instance."""
     for family in FAMILIES:
-        yield from family()
+        for *texts, seconds, target, met in family():
+            yield *texts, seconds, target, bool(met and seconds <= MOST_SECONDS)
