@@ -140,7 +140,8 @@ def figure(path):
             axes.set(xscale="log", xlabel="queries", ylabel="share of the best value found")
             axes.label_outer()
             axes.spines[["top", "right"]].set_visible(False)
-            axes.legend(fontsize=8, edgecolor="none")
+    lines = {line.get_label(): line for axes in panels.flat for line in axes.lines}
+    sheet.legend(handles=lines.values(), loc="outside lower center", ncols=8, fontsize=9, frameon=False)
     sheet.savefig(path, dpi=90)
 
 

@@ -52,11 +52,13 @@ class Chain:
         """The point after each step, given every step's v as a row: `advance` in closed form."""
         moves: Floats = self._length * targets
         if self.case == "A":
-            return moves.cumsum(axis=0).clip(max=1.0)
-        if self.case == "B":
-            return 1 - (1 - moves).cumprod(axis=0)
-        kept: Floats = ((1 - self._length) ** np.arange(1, self.steps + 1))[:, None]
-        return (kept * (self.start + (moves / kept).cumsum(axis=0))).clip(max=1.0)
+            points: Floats = np.minimum(moves.cumsum(axis=0), 1.0)
+        elif self.case == "B":
+            points = 1 - (1 - moves).cumprod(axis=0)
+        else:
+            kept = ((1 - self._length) ** np.arange(1, self.steps + 1))[:, None]
+            points = np.minimum(kept * (self.start + (moves / kept).cumsum(axis=0)), 1.0)
+        return points
 
     def weights(self, x: Floats) -> Floats:
         """At x, a v is rewarded along the gradient times these."""

@@ -85,7 +85,7 @@ def _with_momentum(estimate: Estimator, weight: float, offset: int) -> Estimator
     def averaged(x: Floats) -> Floats:
         nonlocal steps, direction
         steps += 1
-        direction = direction + weight / (steps + offset) ** (2 / 3) * (estimate(x) - direction)
+        direction = direction + weight / math.pow(steps + offset, 2 / 3) * (estimate(x) - direction)
         return direction
 
     return averaged
