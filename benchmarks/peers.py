@@ -172,7 +172,7 @@ def ipopt(loss, limits, start, loose):
         lambda x, out: into(out, at(x)[1]),
         lambda x, out: into(out, limits.A @ x),
         lambda x, out: into(out, entries),
-        ipopt_options={**options, "hessian_approximation": "limited-memory", "max_wall_time": loss.seconds},
+        ipopt_options={**options, "hessian_approximation": "limited-memory", "max_cpu_time": loss.seconds},
     )
     return problem.solve(start.copy())[0]
 

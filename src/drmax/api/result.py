@@ -159,6 +159,8 @@ class Result:
             rows.append(
                 ("certified", f"at least {math.floor(self.certified_ratio * 1e4) / 100:g}% of the optimum")
             )
+        if self.guarantee is not None and self.guarantee.exponent is not None:
+            rows.append(("guarantee", str(self.guarantee)))
         if self.current_value is not None:
             rows.append(("current plan", f"{self.current_value:,.7g}"))
         if self.binding:

@@ -12,6 +12,7 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
+from drmax.solvers.ascent import Ascent
 from drmax.solvers.certificate import bound_by_cuts, cutting_rounds, sharpen
 from drmax.solvers.climbing import central_start, climb, deformed, other_starts, shaken
 from drmax.solvers.guaranteed import prove_ratio
@@ -26,9 +27,8 @@ _MOST_RESTARTS = 16
 _MOST_STAGES = 3
 _MOST_CUTS = 12
 _MOST_CONCAVE_CUTS = 60
-# This many restarts that end at the best value make more of them pointless.
-_CONFIRMATIONS = 2
-_CONFIRMATIONS_IF_RUGGED = 8  # without diminishing returns, local optima can be arbitrarily bad
+_CONFIRMATIONS = 2  # this many restarts that end at the best value make more of them pointless
+_MANY_COORDINATES = 150
 # Without a time limit, work on the bound ends at these gaps, as shares of the gain on offer.
 _SMALL_GAP = 0.02  # where steps are cheap
 _FAIR_GAP = 0.08
@@ -43,7 +43,7 @@ def solve_continuous(run: Run) -> None:
         run.upper_bound = run.value
         return
     if not _solved_by_model(run):
-        _solve_by_ascent(run)
+        _AscentSolve(run).solve()
 
 
 def _solved_by_model(run: Run) -> bool:
@@ -65,104 +65,129 @@ def _solved_by_model(run: Run) -> bool:
     return count > 0
 
 
-def _solve_by_ascent(run: Run) -> None:
-    problem = run.problem
-    given = problem.domain.to_unit(run.x) if run.x is not None and run.value > -math.inf else None
-    concave = problem.properties.concave
-    suggested = problem.objective.start(problem.domain, run.rng)
-    z = given if concave else None if suggested is None else problem.domain.to_unit(suggested)
-    z = central_start(run) if z is None else z
-    if run.x is None and run.interruptible:
-        run.offer(problem.point(z), problem.value(z))
-    if math.isnan(run.base_value):
-        run.base_value = problem.base_value()
-        if problem.region.contains_origin and not problem.objective.counts_from_zero:
-            run.offer(problem.domain.lower, run.base_value)
-    top = climb(run, z)
-    majorant = None if concave else problem.objective.majorant(problem.domain.lower, problem.domain.upper)
-    by_majorant = math.inf
-    if majorant is not None:
-        by_majorant = run.tighten(problem.unit_plane(majorant.plane(problem.point(top.z))))
-    planes = [] if run.within(_FAIR_GAP) and not concave else bound_by_cuts(run, top.z, top)
-    if planes and not concave:
-        planes += bound_by_cuts(run, np.zeros_like(z))  # best where the set keeps near its lower corner
-    if not run.closed and given is not None and not concave:
-        climb(run, given)
-    if not run.closed:
-        _improve(run, majorant, top.z, planes, cuts_lead=run.upper_bound < by_majorant)
+class _AscentSolve:
+    def __init__(self, run: Run) -> None:
+        self.run, self.problem = run, run.problem
+        self.known = self.problem.properties
+        self.majorant: Majorant | None = None
+        self.planes: list[Plane] = []
+        self.peak = np.empty(0)  # the latest majorant's maximizer
+        # How many optional climbs the problem's size allows without a time limit.
+        self.spare = int(_SPARE_WORK / (self.problem.objective.cost + 100 * self.problem.region.dim))
+        self.is_small = self.spare > 2
 
-
-def _improve(run: Run, majorant: Majorant | None, z: Floats, planes: list[Plane], *, cuts_lead: bool) -> None:
-    """Spend what the problem's size allows, and then whatever time there is, on the point and on the bound."""
-    problem, concave = run.problem, run.problem.properties.concave
-    spare = int(_SPARE_WORK / (problem.objective.cost + 100 * problem.region.dim))
-    wanted = run.tolerance if concave else _SMALL_GAP if spare > 2 else _FAIR_GAP
-    peaks = [z]
-    cutting = cutting_rounds(run, planes)
-    sharpening = iter(()) if majorant is None else _sharpened(run, majorant, peaks)
-    if majorant is None:
-        _tighten(run, cutting, wanted, (_MOST_CONCAVE_CUTS if concave else _MOST_CUTS) if spare else 1)
-    elif spare > 2 or not (cuts_lead and run.within(2 * _FAIR_GAP)):
-        _tighten(run, sharpening, wanted, 1 + min(spare // 3, _MOST_STAGES))
-    searching, restarts = _searched(run), _restarted(run, majorant, peaks)
-    if not run.within(10 * run.tolerance):
-        _restart(run, restarts, min(spare, _MOST_RESTARTS * (1 if problem.properties.up_concave else 3)))
-        swaps_help = problem.properties.multilinear and problem.objective.cost > 0
-        if swaps_help and spare > 2 and leave_corner(run, work=min(10 * spare, 100)):
-            climb(run, problem.domain.to_unit(run.x))
-        for _ in itertools.islice(searching, _SEARCH_POINTS if spare > 2 else 0):
-            pass
-    prove_ratio(run, planes, lambda start: climb(run, start))
-    if run.has_time_limit:
-        share_time(run, [searching, itertools.chain(sharpening, cutting), restarts])
-
-
-def _searched(run: Run) -> Iterator[None]:
-    """The objective's own heuristic, with each better point climbed to the top."""
-    problem = run.problem
-    assert run.x is not None
-    for x in problem.objective.search(run.x, problem.domain, run.rng, integer=False):
-        if problem.domain.contains(x) and run.offer(x, problem.objective.evaluate_value(x)):
-            climb(run, problem.domain.to_unit(x))
-            bound_by_cuts(run, problem.domain.to_unit(run.x))
+    def solve(self) -> None:
+        run, domain = self.run, self.problem.domain
+        given = domain.to_unit(run.x) if run.x is not None and run.value > -math.inf else None
+        top = climb(run, self._start(given))
+        self.peak = top.z
+        cuts_lead = self._first_bounds(top)
+        if not run.closed and given is not None and not self.known.concave:
+            climb(run, given)
         if run.closed:
             return
-        run.check_time()
-        yield None
+        cutting, sharpening = cutting_rounds(run, self.planes), self._sharpened()
+        wanted = run.tolerance if self.known.concave else _SMALL_GAP if self.is_small else _FAIR_GAP
+        if self.majorant is None:
+            most = _MOST_CONCAVE_CUTS if self.known.concave else _MOST_CUTS
+            _tighten(run, cutting, wanted, most if self.spare else 1)
+        elif self.is_small or not (cuts_lead and run.within(2 * _FAIR_GAP)):
+            _tighten(run, sharpening, wanted, 1 + min(self.spare // 3, _MOST_STAGES))
+        searching, restarts = self._searched(), self._restarted()
+        if not run.within(10 * run.tolerance if self.is_small else _FAIR_GAP):
+            self._restart_until_confirmed(restarts)
+            if self.is_small:
+                self._search_briefly(searching)
+        prove_ratio(run, self.planes, lambda start: climb(run, start))
+        if run.has_time_limit:
+            share_time(run, [searching, itertools.chain(sharpening, cutting), restarts])
 
+    def _start(self, given: Floats | None) -> Floats:
+        """Where to climb from first. It also gives the run its first points and its base value."""
+        run, problem = self.run, self.problem
+        if self.known.concave and given is not None:
+            z = given
+        elif (suggested := problem.objective.start(problem.domain, run.rng)) is not None:
+            z = problem.domain.to_unit(suggested)
+        else:
+            z = central_start(run)
+        if run.x is None and run.interruptible:
+            run.offer(problem.point(z), problem.value(z))
+        if math.isnan(run.base_value):
+            run.base_value = problem.base_value()
+            if problem.region.contains_origin and not problem.objective.counts_from_zero:
+                run.offer(problem.domain.lower, run.base_value)
+        return z
 
-def _restarted(run: Run, majorant: Majorant | None, peaks: list[Floats]) -> Iterator[float]:
-    """The value that each further start reaches."""
-    if run.problem.properties.concave:
-        return
-    starts = other_starts(run)
-    for count in itertools.count(1):
-        deform = majorant is not None and count % 8 == 4
-        start = deformed(run, majorant, peaks[0], 4 + count // 2) if majorant and deform else next(starts)
-        before = run.value
-        top = climb(run, start, precision=max(run.tolerance, 1e-4))
-        if top.value > before:
-            top = climb(run, top.z)
-        yield top.value
+    def _first_bounds(self, top: Ascent) -> bool:
+        """Bound from the first local maximum, and say whether the cuts did better than the majorant."""
+        run, problem = self.run, self.problem
+        if self.known.concave:
+            self.planes = bound_by_cuts(run, top.z, top)
+            return True
+        by_majorant = math.inf
+        self.majorant = problem.objective.majorant(problem.domain.lower, problem.domain.upper)
+        if self.majorant is not None:
+            by_majorant = run.tighten(problem.unit_plane(self.majorant.plane(problem.point(top.z))))
+        if not run.within(_FAIR_GAP):
+            # The cut at 0 is the best one where the set keeps near its lower corner.
+            self.planes = bound_by_cuts(run, top.z, top) + bound_by_cuts(run, np.zeros_like(top.z))
+        return run.upper_bound < by_majorant
 
+    def _sharpened(self) -> Iterator[None]:
+        """Ever tighter majorants, whose maximizers are good starts too."""
+        for stage, peak in enumerate(sharpen(self.run, self.majorant, self.peak)):
+            self.peak = peak
+            if stage & (stage - 1) == 0 and not self.run.closed:
+                climb(self.run, shaken(self.run, self.peak))
+            yield None
 
-def _sharpened(run: Run, majorant: Majorant, peaks: list[Floats]) -> Iterator[None]:
-    """Ever tighter majorants. Their maximizers, of which `peaks` holds the last, are good starts too."""
-    for stage, peak in enumerate(sharpen(run, majorant, peaks[0])):
-        peaks[0] = peak
-        if stage & (stage - 1) == 0 and not run.closed:
-            climb(run, shaken(run, peak))
-        yield None
+    def _searched(self) -> Iterator[None]:
+        """The objective's own heuristic, with each better point climbed to the top."""
+        run, objective, domain = self.run, self.problem.objective, self.problem.domain
+        assert run.x is not None
+        for x in objective.search(run.x, domain, run.rng, integer=False):
+            if domain.contains(x) and run.offer(x, objective.evaluate_value(x)):
+                top = climb(run, domain.to_unit(x))
+                bound_by_cuts(run, top.z, top)
+            if run.closed:
+                return
+            run.check_time()
+            yield None
 
+    def _search_briefly(self, searching: Iterator[None]) -> None:
+        run = self.run
+        swaps_help = self.known.multilinear and self.problem.objective.cost > 0
+        if swaps_help and leave_corner(run, work=min(10 * self.spare, 100)) and run.x is not None:
+            climb(run, self.problem.domain.to_unit(run.x))
+        for _ in itertools.islice(searching, _SEARCH_POINTS):
+            pass
 
-def _restart(run: Run, restarts: Iterator[float], most: int) -> None:
-    best, confirmed = run.value, 0
-    enough = _CONFIRMATIONS if run.problem.properties.up_concave else _CONFIRMATIONS_IF_RUGGED
-    for value in itertools.islice(restarts, most):
-        close = 1e-3 * run.gain(best)
-        best, confirmed = (value, 0) if value > best + close else (best, confirmed + (value >= best - close))
-        if run.closed or confirmed == enough:
-            return
+    def _restarted(self) -> Iterator[float]:
+        """The value that each further start reaches."""
+        run, starts = self.run, other_starts(self.run)
+        # Deformation takes several climbs, and beats random starts only where there are many local maxima.
+        deforming_turn = 1 if self.problem.region.dim >= _MANY_COORDINATES else 4
+        for count in () if self.known.concave else itertools.count(1):
+            if self.majorant is not None and count % 8 == deforming_turn:
+                start = deformed(run, self.majorant, self.peak, stages=6 + count // 2)
+            else:
+                start = next(starts)
+            before = run.value
+            top = climb(run, start, precision=max(run.tolerance, 1e-4))
+            yield (climb(run, top.z) if top.value > before else top).value
+
+    def _restart_until_confirmed(self, restarts: Iterator[float]) -> None:
+        run, rugged = self.run, not self.known.up_concave
+        enough = _CONFIRMATIONS * (4 if rugged else 1) + (self.problem.region.dim >= _MANY_COORDINATES)
+        best, confirmed = run.value, 0
+        for value in itertools.islice(restarts, min(self.spare, _MOST_RESTARTS * (3 if rugged else 1))):
+            close = 1e-3 * run.gain(best)
+            best, confirmed = (
+                (value, 0) if value > best + close else (best, confirmed + (value >= best - close))
+            )
+            if run.closed or confirmed == enough:
+                return
 
 
 def _tighten(run: Run, rounds: Iterator[None], wanted: float, most: int) -> None:
