@@ -153,10 +153,11 @@ def bandit_tables(cases, seeds, horizons):
         rows = []
         for label in order:
             ours, even, *peers = np.mean(groups[switches, label], axis=0)
-            ratio = ours / min(peers)
-            target = verdict(ratio <= 0.5) if label == "all" else ""
-            rows.append([label, f"{ours:.2%}", f"{min(peers):.2%}", f"{even:.2%}", f"{ratio:.2f}", target])
-        print_table(["runs", "default", "CMA-ES", "even split", "default / CMA-ES", "verdict (≤ 0.5)"], rows)
+            against = [f"{peer:.2%} ({ours / peer:.2f})" for peer in peers]
+            target = verdict(ours <= min(peers) / 2) if label == "all" else ""
+            rows.append([label, f"{ours:.2%}", f"{even:.2%}", *against, target])
+        peers = [f"CMA-ES, step {step} (default's share)" for step in CMA_STEPS]
+        print_table(["runs", "default", "even split", *peers, "half of the better"], rows)
 
 
 def main():

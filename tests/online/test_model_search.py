@@ -127,5 +127,22 @@ def test_regression_recovers_the_weights_the_signal_and_the_noise(kind, rng):
 def test_the_alarm_rings_for_a_switch_but_not_for_noise_or_an_outlier(rng):
     alarm, errors = Alarm(), rng.normal(size=5000)
     errors[1000] = 1e3
-    assert not any(alarm.rings(error) for error in errors)
-    assert any(alarm.rings(error) for error in rng.normal(size=4) - 6)
+    assert not any(alarm.rings(error, error) for error in errors)
+    assert any(alarm.rings(error, error) for error in rng.normal(size=4) - 6)
+
+
+@pytest.mark.parametrize("feedback", ["bandit", "exact-value"])
+@pytest.mark.parametrize("scales", [(1, 1e-9), (1, 1e9), (1e-150, 1e90), (1, 0, 1), (0, 1)])
+def test_it_recovers_when_the_size_of_the_rewards_jumps(scales, feedback):
+    learner = ModelSearch(RISING.domain, feedback, monotone=True)
+    for scale in scales[:-1]:
+        shares(learner, [FALLING] * 150, 0.01, scale)
+    assert shares(learner, [RISING] * 400, 0.01, scales[-1])[-50:].mean() > 0.985
+
+
+@pytest.mark.parametrize("position", [0, 4, 12, 100])
+@pytest.mark.parametrize("error", [1e3, 1e7])
+def test_it_recovers_from_a_mistyped_value(position, error):
+    offsets = error * (np.arange(700) == position)
+    learner = ModelSearch(RISING.domain, monotone=True)
+    assert shares(learner, [RISING] * 700, 0.01, offsets=offsets)[-50:].mean() > 0.985

@@ -1,7 +1,7 @@
 """Gradient ascent as the defaults run it: it learns from the past, and can follow drift."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class InformedAscent(ProjectedAscent):
     """OGA that starts where past gradients point: at the best point of a paraboloid fitted through them."""
 
     can_restart = True  # a guard may call `start_at` in any round
-    state_fields = (*ProjectedAscent.state_fields, "past", "means", "moments")
+    state_fields: ClassVar[tuple[str, ...]] = (*ProjectedAscent.state_fields, "past", "means", "moments")
 
     def __init__(self, region: Domain | Region, *, regret: Regret = "static", mu: float = 0.0) -> None:
         super().__init__(region, regret=regret, mu=mu)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from drmax.domains.region import Region
 from drmax.online.ascents import InformedAscent, TrackingAscent
-from drmax.online.base import Learner
+from drmax.online.base import Feedback, Learner
 from drmax.online.ensemble import StepEnsemble
 from drmax.online.guard import GRADIENTS, PLAYED, Guard
 from drmax.online.model_search import ModelSearch
@@ -20,6 +20,7 @@ from drmax.theory.wider_linearizations import (
     TwoPathGradient,
 )
 
+_UNPLAYED: dict[Feedback, Feedback] = {"semi-bandit": "gradient", "bandit": "value"}
 _FASTEST_PACE = 30.0  # of SO-OGA, whose oracle calls a round grow with it
 
 
@@ -62,7 +63,7 @@ def safe_learner(region: Region, setting: Setting) -> Learner:
     linearization = best_linearization(region, setting)
     feedback = setting.feedback
     if linearization.feedback != "semi-bandit":
-        feedback = {"semi-bandit": "gradient", "bandit": "value"}.get(feedback, feedback)
+        feedback = _UNPLAYED.get(feedback, feedback)
     strong = linearization.keeps_strong_concavity and feedback in GRADIENTS
     base = _ascent(region, setting.regret, setting.mu if strong else 0.0)
     return composed(

@@ -1,4 +1,4 @@
-"""The default heuristic for noisy values: fit a model, and explore where it is unsure."""
+"""The default heuristic for values: fit a model, and explore where it is unsure."""
 
 import math
 from typing import Any
@@ -20,6 +20,7 @@ DENSE_LIMIT = 100
 _CLARITY = 15.0  # the first guess of d·τ/σ: noise of about 3% of the reward
 _BOLDNESS = {"bandit": 0.6, "value": 2.0, "exact-value": 2.0}  # the factor on a posterior draw's error
 _LEVEL_MEMORY = 60
+_WIDEST_RANGE = 1e30  # of changes in value, beyond which their squares could overflow
 
 
 @kernel
@@ -75,12 +76,10 @@ class ModelSearch(Learner):
         self._model = Surrogate(region, monotone)
         regression = DenseRegression if region.dim <= DENSE_LIMIT else DiagonalRegression
         self.fit = regression(self._model.prior(), _CLARITY / region.dim)
-        self.alarm = Alarm()
         self.rng = generator(seed, "model")
         self.warm = region.new_warm()
         self.center = self._model.start
         self.has_played = False
-        self.unit = 0.0  # the first change in value, by which all are divided
         self._restart()
 
     def ask(self) -> Proposal:
@@ -100,30 +99,29 @@ class ModelSearch(Learner):
         if self.query_count == 1:
             self._learn(features, value)
         else:
-            self._learn(
-                features, value, (features - self._model.features(ticket[1]), float(value - answers[1]))
-            )
+            contrast = features - self._model.features(ticket[1])
+            self._learn(features, value, (contrast, value - float(answers[1])))
 
     def observe(self, z: Floats, answer: Floats | float) -> None:
         self._learn(self._model.features(z), float(answer))
 
     def _learn(self, features: Floats, value: float, pair: tuple[Floats, float] | None = None) -> None:
-        """Fit the differences from the recent level or, where there are two queries, those within the `pair`."""
+        """Fit the differences from the recent level or, with two queries, those within the `pair`."""
         self.age += 1
         gain = 1 / min(self.age, _LEVEL_MEMORY)
         _subtract_means(features, self.mean_features, gain)
         change = value - self.mean_value
         self.mean_value += gain * change
-        if self.age == 1:
-            return
         change *= math.sqrt(1 - gain)
-        self.unit = self.unit or max(abs(change), abs(pair[1]) if pair else 0.0)
+        size = max(abs(change), abs(pair[1]) if pair else 0.0)
+        self.unit = self.unit or size
         unit = self.unit or 1.0
-        if self.alarm.rings(self.fit.residual(features, change / unit)):
+        if size > _WIDEST_RANGE * unit or self.alarm.rings(value, self.fit.residual(features, change / unit)):
             self._restart()
             return
-        features, change = pair or (features, change)
-        self.fit.add(features, change / unit)
+        if self.age > 1:  # the first value only sets the level
+            features, change = pair or (features, change)
+            self.fit.add(features, change / unit)
         if self.age >= self.next_fit and not self.alarm.suspicious:
             self._refit()
 
@@ -136,7 +134,9 @@ class ModelSearch(Learner):
 
     def _restart(self) -> None:
         self.fit.clear()
+        self.alarm = Alarm()
         self.age, self.next_fit = 0, 2
+        self.unit = 0.0  # the first change in value, by which all are divided
         self.mean_features, self.mean_value = np.zeros(len(self.fit.prior)), 0.0
         self._plan(moves=4)
 

@@ -63,14 +63,13 @@ class Regression(ABC):
     def __init__(self, prior: Floats, clarity: float) -> None:
         self.prior = prior
         self.clarity = self._first_guess = clarity
-        self.size = 0.0
         self.clear()
 
     def clear(self) -> None:
-        """Forget the observations, but not how large and how clear the signal is."""
+        """Forget the observations, but not all of how clear the signal is."""
         self.guess = self.clarity**0.75 * self._first_guess**0.25
-        self.weights = self.size * self.prior
-        self.count = self.fresh = 0.0
+        self.weights = np.zeros(len(self.prior))
+        self.size = self.count = self.fresh = 0.0
 
     def residual(self, features: Floats, value: float) -> float:
         """What the weights leave unexplained of a value."""
@@ -122,7 +121,7 @@ class DenseRegression(Regression):
         self.root = np.eye(len(self.prior))  # a square root of the posterior covariance, in units of τ
 
     def doubt(self, normals: Floats) -> Floats:
-        return self.root.dot(normals)
+        return self.root @ normals
 
     def add(self, features: Floats, value: float) -> None:
         super().add(features, value)
@@ -138,7 +137,8 @@ class DenseRegression(Regression):
     def _solve(self) -> tuple[Floats, float, float, float]:
         from scipy.linalg import lapack
 
-        ridge, mean, values = self.clarity**-2, self.size * self.prior, float(self.gram[-1, -1])
+        values, features = self._energies()
+        ridge, mean = max(self.clarity**-2, 1e-13 * features), self.size * self.prior
         normal = self.gram[:-1, :-1].copy()
         normal.flat[:: len(normal) + 1] += ridge
         root = lapack.dpotrf(normal.T, overwrite_a=True)[0]
@@ -165,7 +165,8 @@ class DiagonalRegression(Regression):
         self.squares = 0.0
 
     def doubt(self, normals: Floats) -> Floats:
-        return normals / np.sqrt(1 + self.clarity**2 * self.sums[0])
+        error: Floats = normals / np.sqrt(1 + self.clarity**2 * self.sums[0])
+        return error
 
     def add(self, features: Floats, value: float) -> None:
         super().add(features, value)
