@@ -19,21 +19,22 @@ _VALUES: tuple[Feedback, ...] = ("exact-value", "value", "bandit")
 
 _HEURISTIC, _LESSON, _COMPARISON, _UNUSED = range(4)  # what a round's answers are for
 _LEVEL_GAIN = 0.25
-_DOUBT = 1.3  # above 1, so that no single comparison can win the safe learner a round
 
 
 class _Terms(NamedTuple):
     heuristic: tuple[Feedback, ...]  # the feedback that each learner may have
     safe: tuple[Feedback, ...]
     exploration: float
+    doubt: float = 1.3  # above 1, so that no single comparison can win the safe learner a round
 
 
+# Noisy values call for more doubt, since half of their comparisons show nothing but noise.
 _TERMS: dict[Feedback, _Terms] = {
     "gradient": _Terms(GRADIENTS, GRADIENTS, 0.14),
     "semi-bandit": _Terms(("semi-bandit",), GRADIENTS, 0.4),
     "exact-value": _Terms(_VALUES, _VALUES, 0.1),
-    "value": _Terms(_VALUES[1:], _VALUES[1:], 0.1),
-    "bandit": _Terms(("bandit",), _VALUES[1:], 0.02),
+    "value": _Terms(_VALUES[1:], _VALUES[1:], 0.1, 2.5),
+    "bandit": _Terms(("bandit",), _VALUES[1:], 0.02, 2.5),
 }
 
 
@@ -42,7 +43,7 @@ class Guard(Learner):
 
     Most rounds put the heuristic's query. A rare random round is a lesson, which puts the safe learner's, or
     a comparison, which gives an unbiased estimate of Δ = f(s) − f(h) for their actions s and h. Both answers
-    are divided by their chance. A score follows w ← clip(w + Δ/√ΣΔ², −1.3, 1) from −1.3, and s is played
+    are divided by their chance. A score follows w ← clip(w + Δ/√ΣΔ², −doubt, 1) from −doubt, and s is played
     with probability max(w, 0). Static, adaptive and dynamic regret all carry over.
 
     Where queries are free, the chances are constant and the safe learner's rate T^e stays. Where they must be
@@ -81,6 +82,7 @@ class Guard(Learner):
         self._plan_rates()
         exploration = terms.exploration if exploration is None else exploration
         self.exploration = as_number(exploration, "exploration", least=1e-6, most=1)
+        self._doubt = terms.doubt
         self._can_restart = getattr(heuristic, "can_restart", False)
         compared = 2 if self.feedback == "exact-value" else 1
         self.query_count = max(self.heuristic.query_count, self.safe.query_count, compared)
@@ -89,7 +91,7 @@ class Guard(Learner):
         self.uniforms = Uniforms(seed, "guard")
         self.held: Proposal | None = None  # proposals that wait for a round in which to put their queries
         self.held_safe: Proposal | None = None
-        self.score, self.squares = -_DOUBT, 0.0
+        self.score, self.squares = -self._doubt, 0.0
         self.level: float | None = None  # of the heuristic's recent values
         self.first_value = 0.0
         self.rounds = 0
@@ -227,7 +229,7 @@ class Guard(Learner):
         if not self.squares:
             return
         before = self.score
-        self.score = min(max(before + advantage / math.sqrt(self.squares), -_DOUBT), 1.0)
+        self.score = min(max(before + advantage / math.sqrt(self.squares), -self._doubt), 1.0)
         if before <= 0 < self.score and self._can_restart:
             if self.held:
                 self.heuristic.drop(self.held[2])
