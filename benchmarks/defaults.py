@@ -1,6 +1,6 @@
 """What the default learners earn, beside plain gradient ascent, CMA-ES and the even split.
 
-Run `python -m benchmarks.defaults`, with `--full` for the whole grid. The seeds are not those of the tuning.
+Run `python -m benchmarks.defaults`, with `--full` for the whole grid. The heuristics were tuned on other seeds.
 """
 
 import argparse
