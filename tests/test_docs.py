@@ -46,3 +46,8 @@ def test_docstrings_are_right(path):
 def test_example_prints_a_result(script, capsys):
     runpy.run_path(str(script), run_name="__main__")
     assert re.search(r"\d", capsys.readouterr().out)
+
+
+def test_api_page_is_current():
+    page = runpy.run_path(str(ROOT / "docs" / "make_api.py"))["page"]()
+    assert (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == page, "run python docs/make_api.py"

@@ -4,6 +4,7 @@ import itertools
 import math
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,6 @@ from drmax.arrays import Floats, as_count, as_number, as_vector
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
 from drmax.objectives.base import Objective
-from drmax.objectives.function import Function
 from drmax.solvers.certificate import bound_by_cuts
 from drmax.solvers.continuous import solve_continuous
 from drmax.solvers.guaranteed import proved_guarantee
@@ -70,17 +70,20 @@ def maximize(
     tolerance = as_number(tolerance, "tolerance", least=0, most=1)
     rng = np.random.default_rng(as_count(seed, "seed", least=0))
     noisy = objective.feedback in _NOISY and not (integer and objective.exact_at_whole_numbers)
-    _require_usable(objective, K, method, integer, noisy, max_queries)
+    _require_usable(objective, method, integer, noisy, max_queries)
 
     # Caps that the budget implies scale the cube better, but the ratios of named methods depend on the box.
     domain = K.tightened() if method == "auto" and not integer else K
-    problem = Problem(objective.prepared(domain, rng), domain)
+    if method == "auto" and not noisy:
+        domain = domain.projectable()
+    problem = Problem(objective, domain)
     run = Run(problem, rng, deadline, tolerance)
+    problem.objective = objective.prepared(domain, rng, deadline - time.perf_counter())
     report = partial(Result, domain=K, names=names, current=current)
     if noisy or method == "paper":
         return _by_queries(run, report, K, current, max_queries, method)
 
-    if method == "auto" and isinstance(problem.objective, Function):
+    if method == "auto":
         problem.objective = problem.objective.watched(_meter(run, max_queries))
     current_value, notes = _offer_current(run, K, current, integer)
     status, promised = _solve(run, method, integer, max_queries)
@@ -109,9 +112,7 @@ def maximize(
     )
 
 
-def _require_usable(
-    f: Objective, K: Domain, method: str, integer: bool, noisy: bool, max_queries: int | None
-) -> None:
+def _require_usable(f: Objective, method: str, integer: bool, noisy: bool, max_queries: int | None) -> None:
     if method not in ("auto", "paper"):
         from drmax.baselines.offline import METHODS
 
@@ -121,13 +122,8 @@ def _require_usable(
         raise InputError(f"integer must be True or False, not {integer!r}")
     if integer and (method != "auto" or noisy):
         raise InputError('integer=True needs method="auto" and an objective with exact values')
-    if method == "auto" and not noisy:
-        if max_queries is not None and not isinstance(f, Function):
-            raise InputError("max_queries is for a Function or a named method; use time_limit here")
-        if not K.region.can_project:
-            raise InputError(
-                'method="auto" needs a domain that can project; method="paper" needs only separation'
-            )
+    if method == "auto" and not noisy and max_queries is not None and f.watched(lambda: None) is f:
+        raise InputError("max_queries is for a Function or a named method; use time_limit here")
 
 
 def _by_queries(
@@ -179,7 +175,8 @@ def _offer_current(
     if broken := plan_faults(K, current, integer):
         return None, (_NOT_COMPARABLE.format("; ".join(broken)),)
     x = current.clip(K.lower, K.upper)
-    run.offer(x, run.problem.objective.evaluate_value(x))
+    with suppress(OutOfQueries):  # the solve then stops at once
+        run.offer(x, run.problem.objective.evaluate_value(x))
     return run.value, ()
 
 

@@ -9,6 +9,7 @@ from drmax.domains.base import Domain
 from drmax.errors import InputError
 from drmax.objectives.base import Objective
 from drmax.objectives.function import Function
+from drmax.objectives.matched import matched
 from drmax.online.draws import generator
 
 
@@ -35,7 +36,7 @@ class Expectation(Function):
         drawn = self._draw(self._rng)
         if not isinstance(drawn, Objective) or drawn.dim != self.dim:
             raise InputError(f"draw must return an objective of {self.dim} coordinates, not {drawn!r:.80}")
-        return drawn
+        return matched(drawn, self.names)
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> Self:
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = np.inf) -> Self:
         return type(self)(self._draw, dim=self.dim, seed=int(rng.integers(2**63)), **self._facts)

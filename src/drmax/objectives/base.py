@@ -1,7 +1,7 @@
 """What every objective offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +56,7 @@ class Objective(ABC):
     feedback: str = (
         "exact"  # or what `evaluate` really has: "gradient" (noisy), "exact-value", "value" (noisy)
     )
+    has_values: bool = True  # False where only noisy gradients are known, and the value is NaN
     exact_at_whole_numbers: bool = False  # for a noisy objective
     counts_from_zero: bool = False  # tolerances are shares of |f| itself, as for a cost
     cost: float = 0.0  # about how many multiply-adds `evaluate` takes; 0 if unknown
@@ -116,8 +117,15 @@ class Objective(ABC):
         """
         return iter(())
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> "Objective":
-        """The objective that is solved over this domain: a sampled one draws its sample here."""
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = np.inf) -> "Objective":
+        """The objective that is solved over this domain: a sampled one draws its sample here, within a share of `seconds`.
+
+        `seconds` is the time left for the whole solve.
+        """
+        return self
+
+    def watched(self, before_query: Callable[[], None]) -> "Objective":
+        """A copy that calls `before_query` before each question to the user's own code; `self` if it asks none."""
         return self
 
     def assess(self, x: Floats, value: float, upper_bound: float) -> Assessment:
