@@ -3,8 +3,9 @@
 import numpy as np
 import pytest
 
-from drmax import InputError
+from drmax import InputError, maximize
 from drmax.domains import Oracle
+from drmax.objectives import Linear, ResponseCurves
 
 DISC = {
     "project": lambda y: y / max(1, np.linalg.norm(y)),
@@ -30,15 +31,36 @@ def test_one_oracle_of_a_disc_yields_the_others(given):
     assert 0.25 < radius <= 1 / 3
 
 
-def test_what_separation_cannot_give_is_named():
-    K = disc("separate", center=[0, 0])
+def test_separation_alone_yields_the_others_by_cuts_but_learners_do_not_use_them():
+    K = disc("separate", center=[0.5, -0.2])
     assert (K.region.can_separate, K.region.can_project, K.region.can_maximize_linear) == (True, False, False)
     assert K.region.support(np.ones(2)) == np.inf
     assert K.contains([0.6, 0.8])
-    with pytest.raises(InputError, match="no projection"):
-        K.project([3, 4])
-    with pytest.raises(InputError, match="no linear oracle"):
-        K.maximize_linear([3, 4])
+    assert K.project([3, 4]) == pytest.approx([0.6, 0.8], abs=1e-4)
+    assert K.maximize_linear([3, 4]) == pytest.approx([0.6, 0.8], abs=1e-3)
+
+
+def test_a_curved_set_that_only_separates_gets_a_certificate(rng):
+    slope = rng.random(10)
+    K = Oracle(10, separate=lambda y: y if y @ y > 1 else None, center=np.full(10, 0.1))
+    result = maximize(Linear(slope), K)
+    assert result.x @ result.x <= 1
+    assert result.value <= np.linalg.norm(slope) <= result.upper_bound
+    assert result.status == "optimal"
+
+
+@pytest.mark.parametrize("integer", [False, True])
+@pytest.mark.parametrize("flat", [False, True])
+def test_a_budget_that_only_separates_is_solved_by_default(flat, integer):
+    def separate(y):
+        excess = y.sum() - 3
+        return np.full(3, excess) if (abs(excess) if flat else excess) > 1e-12 else None
+
+    around = {"center": [1, 1, 1], "A_eq": [[1, 1, 1]]} if flat else {"center": [0.5] * 3}
+    K = Oracle(3, separate=separate, upper=[3, 4, 2], **around)
+    result = maximize(ResponseCurves("log", [3, 2, 1], 1), K, integer=integer)
+    assert result.x == pytest.approx([2, 1, 0], abs=1e-3)
+    assert 4.682131 <= result.upper_bound < 4.69
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,23 @@ def test_polytopes_with_many_rows_through_one_point(rng):
         assert not region.hull_dim or radius > 1e-6
 
 
+@pytest.mark.parametrize("dollars", [1e6, 1e10, 1e14])
+@pytest.mark.parametrize(
+    ("A", "b", "y", "nearest"),  # as shares of each range; solved in rational arithmetic
+    [
+        ([[-1, 2, 1, 0], [-1, 1, 0, 2]], [1, 1], [-0.5, 1, -0.75, 2], [0, 0.5, 0, 0.25]),
+        ([[1, 1, 1, 1], [2, 1, -1, -1]], [1, 1], [0.5, 1, 1.75, 0.75], [2 / 13, 10 / 13, 1 / 13, 0]),
+        ([[0, 2, -1, 2], [0, 2, 2, 0]], [2, 0], [2.25, 1, 1.5, 2.75], [1, 0, 0, 1]),
+        ([[-1, 1, 1, 0], [0, 2, 0, 2], [2, -1, -1, 2]], [1, 0, 2], [-0.5, 2, 1.75, -0.5], [0, 0, 1, 0]),
+    ],
+)
+def test_counts_beside_dollars_are_projected_as_exactly(A, b, y, nearest, dollars):
+    ranges = np.array([dollars, dollars, 1, 1])
+    assert Polytope(A / ranges, b, upper=ranges).project(y * ranges) / ranges == pytest.approx(
+        nearest, abs=1e-7
+    )
+
+
 @pytest.fixture(scope="module")
 def sparse_set():
     """Too many rows for a factorization or for the dense simplex."""

@@ -155,12 +155,12 @@ class Domain(ABC):
         point = self.to_unit(self.vector(y, "y"))
         uniform = not len(self.width) or self.width.min() == self.width.max()
         scale = None if uniform else (self.width.min() / self.width) ** 2
-        return self.from_unit(self.region.project(point, None, scale))
+        return self.from_unit(self.projectable().region.project(point, None, scale))
 
     def maximize_linear(self, g: Any) -> Floats:
         """A point of the set with the largest ⟨g, x⟩."""
         slopes = as_vector(g, self.dim, "g", names=self.names, broadcast=False, allow_infinite=True)
-        return self.from_unit(self.region.maximize_linear(self.gradient_to_unit(slopes)))
+        return self.from_unit(self.projectable().region.maximize_linear(self.gradient_to_unit(slopes)))
 
     def violations(self, x: Floats, tolerance: float = 1e-9, most: int | None = None) -> list[str]:
         """The limits that x breaks, in words; the first `most` of them if that is given."""
@@ -214,6 +214,10 @@ class Domain(ABC):
     def prices(self, g: Floats) -> Floats:
         """What one more unit of each row of `constraints` adds to max ⟨g, x⟩ (user's units)."""
         return np.zeros(0)
+
+    def projectable(self) -> Self:
+        """The same set with a region that can project and maximize, for one solve; usually `self`."""
+        return self
 
     def tightened(self) -> Self:
         """The same set with `upper` lowered to what the constraints cheaply imply; `self` if none changes."""

@@ -1,8 +1,11 @@
-"""From the plain data of `Domain.describe` back to the set."""
+"""From the plain data of `Domain.describe` back to the set, or to one with its coordinates in another order."""
 
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
+from drmax.arrays import Ints
 from drmax.domains.base import Domain
 from drmax.domains.box import Box
 from drmax.domains.budget import Budget
@@ -28,3 +31,16 @@ def rebuild(description: Mapping[str, Any]) -> Domain:
     except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"the description of the set is damaged ({type(error).__name__}: {error})") from None
     return domain.tightened() if tightened else domain
+
+
+def reordered(domain: Domain, order: Ints) -> Domain | None:
+    """The set of the points x[order], without names; `None` for a set that is not plain data."""
+    if type(domain) not in _KINDS.values():
+        return None
+    description = domain.describe()
+    description["names"] = None
+    for key in description.keys() & {"lower", "upper", "costs", "group"}:
+        description[key] = description[key][order]
+    if "columns" in description:
+        description["columns"] = np.argsort(order)[description["columns"]]
+    return rebuild(description)

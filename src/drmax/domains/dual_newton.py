@@ -18,7 +18,7 @@ from drmax.kernels import kernel
 Lines: TypeAlias = tuple[Ints, NDArray[np.uint32], Floats]
 
 _MOST_STEPS = 600
-_MOST_FACTORED = 250  # with more sparse rows in play, conjugate gradients beat a factorization
+MOST_FACTORED = 250  # with more sparse rows in play, conjugate gradients beat a factorization
 
 
 def as_lines(matrix: Any) -> Lines:
@@ -326,6 +326,7 @@ def project_by_multipliers(
     rows: Lines,
     columns: Lines,
     limits: Floats,
+    most_factored: int | None,
     multipliers: Floats,
     near: float,
     z: Floats,
@@ -333,7 +334,8 @@ def project_by_multipliers(
     """Write the projection to z and its multipliers over the given ones. Return whether it converged.
 
     `limits` holds the lower limits, upper limits and tolerances of the rows, which have length 1. If y is
-    farther than `near`, only a few steps are tried, in case the warm start is good.
+    farther than `near`, only a few steps are tried, in case the warm start is good. Where `most_factored` is
+    `None`, conjugate gradients are not even compiled.
     """
     dim, count = len(y), len(multipliers)
     moved, push, root = np.empty(dim), np.empty(dim), np.empty(dim)
@@ -378,7 +380,7 @@ def project_by_multipliers(
             damping[n] = 1e-14 * lengths[n] + 0.03 * min(error, 1.0) / far * min(
                 lengths[n] or np.inf, least_scale
             )
-        if size <= _MOST_FACTORED or block[0][size] > 0.2 * size * width:
+        if most_factored is None or size <= most_factored or block[0][size] > 0.2 * size * width:
             change = _step_by_factor(_factor(block, width, damping), residual[:size], held, sides)
         else:
             accuracy = min(0.1, np.sqrt(error))

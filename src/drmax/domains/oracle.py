@@ -1,13 +1,15 @@
 """The user's own set, known through the oracles that they have."""
 
+import copy
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from drmax.arrays import Floats, as_number
 from drmax.domains.base import Domain, as_flag
+from drmax.domains.cutting import CuttingRegion
 from drmax.domains.oracle_region import Declared, OracleRegion, UnitOracles
 from drmax.domains.region import Region
 from drmax.domains.rows import read_matrix
@@ -21,9 +23,9 @@ _OVERSHOOT = 1e-6  # how far beyond the bounds, as a share of their width, an an
 class Oracle(Domain):
     """A closed convex set between `lower` and `upper`, given by functions of a point in the user's units.
 
-    Give `project`, `maximize_linear` or `separate`, or several. Either of the first two yields all the others;
-    `separate` alone serves the learners that need nothing else. Answers are taken as exact: a bound is only as
-    true as they are.
+    Give `project`, `maximize_linear` or `separate`, or several. Any one yields the others, though from `separate`
+    that takes many calls, so learners then use it directly. Answers are taken as exact: a bound is only as true
+    as they are.
 
     Args:
         project: y ↦ the nearest point of the set.
@@ -42,6 +44,7 @@ class Oracle(Domain):
     """
 
     kind = "oracle"
+    _region_class = OracleRegion
 
     def __init__(
         self,
@@ -96,7 +99,15 @@ class Oracle(Domain):
             down_closed=self._down_closed,
         )
         oracles = UnitOracles(**{name: getattr(self, f"_unit_{name}") for name in self._functions})
-        return OracleRegion(oracles, (self.width / widest) ** 2, declared)
+        return self._region_class(oracles, (self.width / widest) ** 2, declared)
+
+    def projectable(self) -> Self:
+        if self.region.can_project:
+            return self
+        cutting = copy.copy(self)
+        cutting._region_class = CuttingRegion
+        cutting.region = cutting._make_region()
+        return cutting
 
     def _unit_project(self, y: Floats) -> Floats:
         return self._inside_bounds(self._functions["project"](self._stretched(y)), "the answer of project")

@@ -57,9 +57,8 @@ class OracleRegion(Region):
         if self._oracles.project is not None:
             return derived.project_in_metric(self._oracles.project, self._metric, wanted, y)
         if self._oracles.maximize_linear is not None:
-            return derived.project_by_vertices(self._oracles.maximize_linear, wanted, self._point, y)[
-                0
-            ].copy()
+            z, _ = derived.project_by_vertices(self._oracles.maximize_linear, wanted, self._point, y)
+            return z.copy()
         raise InputError("this set has no projection: give the Oracle project or maximize_linear")
 
     def maximize_linear(self, g: Floats) -> Floats:
@@ -107,7 +106,7 @@ class OracleRegion(Region):
             return False
         if not self.dim or (self._oracles.contains is not None and self._oracles.contains(z)):
             return True
-        if self.can_project:
+        if self._oracles.project or self._oracles.maximize_linear:
             return self._normal_beyond(z, tolerance) is None
         inward = self._point - z
         return self.separate(z + inward * tolerance / max(np.abs(inward).max(), tolerance, 1e-300)) is None

@@ -6,7 +6,14 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.domains import polytope_geometry as geometry
-from drmax.domains.dual_newton import Lines, as_lines, combination, full_lines, project_by_multipliers
+from drmax.domains.dual_newton import (
+    MOST_FACTORED,
+    Lines,
+    as_lines,
+    combination,
+    full_lines,
+    project_by_multipliers,
+)
 from drmax.domains.program import LinearProgram
 from drmax.domains.region import (
     SEPARATION_TOLERANCE,
@@ -22,6 +29,8 @@ from drmax.domains.rows import rescaled, row_sizes
 
 _NEAR = 300.0  # Newton's method goes straight for a point within this distance
 _FARTHEST = 1e13  # beyond it, rounding hides the cube
+_MOST_UNEVEN = 1e10  # the widest ratio of weights that one projection resolves
+_TIER = 1e-2
 
 
 class PolytopeRegion(Region):
@@ -55,13 +64,14 @@ class PolytopeRegion(Region):
         return self._rows
 
     @cached_property
-    def _system(self) -> tuple[Lines, Lines, Floats]:
+    def _system(self) -> tuple[Lines, Lines, Floats, int | None]:
         matrix, lower, upper = self._rows
         limits = np.array([lower, upper, 0.5 * SEPARATION_TOLERANCE * self.sizes])
+        most_factored = MOST_FACTORED if len(lower) > MOST_FACTORED else None
         if matrix.nnz > 0.2 * len(lower) * self.dim:
             dense = matrix.toarray()
-            return full_lines(dense), full_lines(dense.T), limits
-        return as_lines(matrix), as_lines(matrix.tocsc()), limits
+            return full_lines(dense), full_lines(dense.T), limits, most_factored
+        return as_lines(matrix), as_lines(matrix.tocsc()), limits, most_factored
 
     @cached_property
     def _program(self) -> LinearProgram:
@@ -71,6 +81,9 @@ class PolytopeRegion(Region):
         return np.zeros(len(self.sizes))
 
     def project(self, y: Floats, warm: Floats | None = None, scale: Floats | None = None) -> Floats:
+        if warm is None and scale is not None:
+            z = self.project(y, warm := self.new_warm(), scale)
+            return z if self._is_nearest(z, y, scale, warm) else self._project_in_tiers(y, scale)
         warm = self.new_warm() if warm is None else warm
         scale = self._ones if scale is None else scale
         z = np.empty(self.dim)
@@ -78,9 +91,42 @@ class PolytopeRegion(Region):
             return z
         return self._project_in_stages(y, scale, warm)
 
+    def _is_nearest(self, z: Floats, y: Floats, scale: Floats, multipliers: Floats) -> bool:
+        """Whether the multipliers, whatever their rounding error, prove that z is the projection."""
+        matrix, lower, upper = self._rows
+        slack = np.where(multipliers > 0, upper, lower) - matrix @ z
+        moved = y - scale * (multipliers @ matrix)
+        error = 1e-15 * scale * (np.abs(multipliers) @ abs(matrix))
+        misses = np.abs(np.clip([moved - error, moved + error], 0.0, 1.0) - z)
+        return bool((misses <= 1e-8).all() and (np.abs(slack) <= 1e-10 * self.sizes)[multipliers != 0].all())
+
+    def _project_in_tiers(self, y: Floats, scale: Floats) -> Floats:
+        """Multipliers that move heavy coordinates have no digits left for far lighter ones: settle those later.
+
+        Meanwhile a light coordinate gets more weight, around the place where it stands and with its true slope
+        there, which hardly moves the heaviest ones.
+        """
+        z = self.point
+        heft = np.maximum(1.0, np.abs(y - z)) / scale
+        capped, warm = np.minimum(scale, _MOST_UNEVEN / heft.max()), self.new_warm()
+        for _ in range(2):
+            z = self.project(z + capped * (y - z) / scale, warm, capped / capped.min())
+        light = np.flatnonzero(heft < _TIER * heft.max())
+        if len(light) and (capped < scale).any():
+            matrix, lower, upper = self._rows
+            columns = matrix[:, light]
+            taken = matrix @ z - columns @ z[light]
+            rest = PolytopeRegion(
+                LinearRows(columns, lower - taken, upper - taken), self.reach[light], z[light]
+            )
+            # In a row that the light ones barely touch, the heavy ones would take up any slack: it keeps its price.
+            prices = np.where(rest._lengths < _TIER**2, warm / capped.min(), 0.0)
+            z[light] = rest.project(y[light] - scale[light] * (prices @ columns), None, scale[light])
+        return z
+
     def _project_in_stages(self, y: Floats, scale: Floats, warm: Floats) -> Floats:
         """Project t·y for t rising to 1. The multipliers are piecewise linear in t, so they extrapolate well."""
-        rows, columns, limits = self._system
+        rows, columns, limits, most_factored = self._system
         finite = np.abs(y[np.isfinite(y)]).max(initial=_FARTHEST / 10)
         y = np.clip(y * (_FARTHEST / 10 / finite), -_FARTHEST, _FARTHEST)
         rough = limits * [[1.0], [1.0], [1e9]]
@@ -88,12 +134,12 @@ class PolytopeRegion(Region):
         warm[:] = 0.0
         t = 10 / np.abs(y).max(initial=100.0)
         while t < 1:
-            project_by_multipliers(t * y, scale, rows, columns, rough, warm, np.inf, z)
+            project_by_multipliers(t * y, scale, rows, columns, rough, most_factored, warm, np.inf, z)
             after = min(1.0, 6 * t)
             guess = warm + (warm - earlier) * (after - t) / (t - before)
             earlier, before, t = warm.copy(), t, after
             warm[:] = np.where(guess * warm > 0, guess, 0.0)
-        if project_by_multipliers(y, scale, rows, columns, limits, warm, np.inf, z):
+        if project_by_multipliers(y, scale, rows, columns, limits, most_factored, warm, np.inf, z):
             return z
         return self._made_feasible(z)
 

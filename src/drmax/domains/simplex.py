@@ -41,9 +41,9 @@ def _add_column(matrix: Floats, variable: int, factor: float, out: Floats) -> No
 
 
 @kernel
-def _entering(candidates: Ints, size: int, ratios: Floats, masses: Floats, breach: float) -> tuple[int, int]:
+def _entering(candidates: Ints, ratios: Floats, masses: Floats, breach: float) -> tuple[int, int]:
     """Quickselect the candidate at which flips would overshoot the breach. Those to flip are moved before it."""
-    first, last = 0, size
+    first, last = 0, len(candidates)
     while last - first > 1:
         pivot = candidates[(first + last) // 2]
         candidates[(first + last) // 2] = candidates[last - 1]
@@ -75,12 +75,9 @@ def dual_simplex(
     count, dim = matrix.shape
     total = dim + count
     basis, inverse, norms = np.empty(count, np.int64), np.zeros((count, count)), np.empty(count)
-    freedom, pivots = (
-        np.zeros(total),
-        np.empty(total),
-    )  # freedom: +1 at the lower bound, −1 at the upper, or 0
+    freedom = np.zeros(total)  # +1 at the lower bound, −1 at the upper, or 0
     candidates, ratios, masses = np.empty(total, np.int64), np.empty(total), np.empty(total)
-    change, column = np.empty(count), np.empty(count)
+    pivots, change, column = np.empty(total), np.empty(count), np.empty(count)
     for i in range(dim):
         costs[i] = g[i] - 1e-12 * (1 + i * 0.6180339887 % 1)  # breaks ties, on which the method would stall
         values[i] = most[i] if costs[i] > 0 else 0.0
@@ -112,7 +109,7 @@ def dual_simplex(
             size += sign * pivots[j] * freedom[j] > 1e-9
         if not size:
             return False
-        entering, flips = _entering(candidates, size, ratios, masses, abs(breach))
+        entering, flips = _entering(candidates[:size], ratios, masses, abs(breach))
 
         for k in range(count):
             change[k] = 0.0
