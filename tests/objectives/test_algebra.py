@@ -1,10 +1,22 @@
+import time
+
 import networkx as nx
 import numpy as np
 import pytest
 
 import drmax
-from drmax.domains import Box, Budget
-from drmax.objectives import Coverage, Cut, Function, Influence, Linear, Quadratic, ResponseCurves, Sum
+from drmax.domains import Box, Budget, Groups, Oracle, Polytope
+from drmax.objectives import (
+    Coverage,
+    Cut,
+    Function,
+    Influence,
+    Linear,
+    Quadratic,
+    ResponseCurves,
+    SetFunction,
+    Sum,
+)
 
 CUBE = np.zeros(4), np.ones(4)
 
@@ -78,3 +90,77 @@ def test_a_sampled_term_keeps_its_statistical_bound():
     assert result.confidence == pytest.approx(0.99)
     assert result.interval[0] <= 12 <= result.interval[1]
     assert 12 <= result.upper_bound < 13.5
+
+
+def domains_in_order(order):
+    own = {"upper": np.array([3, 2, 4, 1])[order], "names": np.array(list("abcd"))[order]}
+    costs, A = np.array([1, 2, 1, 3])[order], np.array([[1, 2, 0, 1], [0, 1, 3, -1]])[:, order]
+    rows = Polytope(A, [3, 4], **own)
+    return [
+        Budget(4, 4, costs, **own),
+        Groups(np.array([1, 0, 0, 1])[order], [3, 2], 4, costs, **own),
+        rows,
+        Oracle(4, maximize_linear=rows.maximize_linear, **own),
+    ]
+
+
+@pytest.mark.parametrize("factor", [None, 2.0])
+def test_the_order_of_names_costs_no_solver(factor):
+    curves = ResponseCurves("hill", [5, 9, 4, 3], [1, 1.5, 2, 0.5], shape=3, names=list("abcd"))
+    for K, shuffled in zip(domains_in_order([0, 1, 2, 3]), domains_in_order([2, 0, 3, 1]), strict=True):
+        expected = drmax.maximize(curves, K)
+        result = drmax.maximize(factor * curves if factor else curves, shuffled)
+        assert result.plan == pytest.approx(expected.plan, abs=1e-3)
+        assert result.upper_bound >= (factor or 1) * expected.value * (1 - 1e-9)
+        assert result.status == "optimal" or not isinstance(K, Budget | Groups)
+
+
+WRAPPINGS = [
+    lambda f: f,
+    lambda f: 2 * f - Linear(dict.fromkeys("fedcba", 0.1)),
+    lambda f: Cut(np.eye(6)) + f,
+]
+
+
+def own_objectives(on_call):
+    def worth(amount):
+        on_call()
+        return float(np.sqrt(amount + 1))
+
+    declared = {"names": list("abcdef"), "dim": 6, "monotone": True}
+    yield Function(lambda x: worth(x @ np.arange(6)), dr_submodular=True, **declared)
+    yield SetFunction(lambda chosen: worth(len(chosen)), submodular=True, **declared)
+
+
+@pytest.mark.parametrize("wrap", WRAPPINGS)
+@pytest.mark.parametrize("integer", [False, True])
+def test_max_queries_reaches_the_users_code_inside_sums_and_other_orders(wrap, integer):
+    calls = []
+    for f in own_objectives(lambda: calls.append(1)):
+        calls.clear()
+        K = Budget(6, 2, names=list("cabfed"))
+        result = drmax.maximize(wrap(f), K, integer=integer, current=[1, 0, 0, 0, 0, 0], max_queries=5)
+        assert (len(calls), result.status) == (5, "query limit")
+
+
+@pytest.mark.parametrize("wrap", WRAPPINGS)
+def test_a_time_limit_stops_the_users_code_between_calls(wrap):
+    calls = []
+    for f in own_objectives(lambda: (calls.append(1), time.sleep(0.01))):
+        calls.clear()
+        K = Budget(6, 2, names=list("cabfed"))
+        result = drmax.maximize(wrap(f), K, current=[1, 0, 0, 0, 0, 0], time_limit=0.015)
+        assert result.status == "time limit"
+        assert len(calls) <= 3
+
+
+def test_max_queries_is_refused_where_nothing_would_count_them():
+    with pytest.raises(drmax.InputError, match="max_queries"):
+        drmax.maximize(2 * Coverage(np.eye(2), names=["a", "b"]), Box(2, names=["b", "a"]), max_queries=5)
+
+
+def test_a_multiple_of_noisy_gradients_has_no_values_either(rng):
+    f = Function(None, lambda x: 0.5 - x + rng.normal(0, 0.01, 2), dim=2, noisy=True, concave=True)
+    result = drmax.maximize(2 * f, Box(2), max_queries=500)
+    assert result.x == pytest.approx([0.5, 0.5], abs=0.05)
+    assert result.interval is None

@@ -1,6 +1,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import io, sparse
 
@@ -107,3 +108,9 @@ def test_entropy_sampling(data):
     result = drmax.maximize(f, Budget(63, 20, exact=True), integer=True)
     assert result.value == pytest.approx(-39.85028, abs=0.01)
     assert result.upper_bound == pytest.approx(-39.44729, abs=0.1)
+
+
+def test_a_frame_of_float32_is_allowed_its_own_rounding(rng):
+    features = rng.normal(size=(30, 4)).astype(np.float32)
+    L, x = features @ features.T, np.full(30, 0.1)
+    assert DPP(pd.DataFrame(L)).value(x) == DPP(L).value(x)

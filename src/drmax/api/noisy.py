@@ -105,7 +105,7 @@ def solve_by_queries(run: Run, max_queries: int | None, method: str) -> Estimate
     problem, oracle = run.problem, _Oracle(run.problem)
     budget = max_queries or DEFAULT_QUERIES
     if oracle.is_noisy:
-        has_values = getattr(problem.objective, "has_values", True)
+        has_values = problem.objective.has_values
         scoring = min(budget, max(2, int(_SCORING_SHARE * budget))) if has_values else 0
         choosing = int(_CHOOSING_SHARE * budget) if method == "auto" else 0
     else:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -13,9 +13,9 @@ import numpy as np
 from drmax.arrays import Floats, as_floats, as_names, as_number, as_vector, labels_of
 from drmax.domains.base import Domain
 from drmax.errors import InputError
-from drmax.objectives.base import Assessment, Objective, Tangent
+from drmax.objectives.base import Assessment, Bracket, Objective, Tangent
 from drmax.objectives.majorant import Majorant
-from drmax.objectives.matched import matched
+from drmax.objectives.matched import matched, overrides
 from drmax.objectives.quadratic import Quadratic
 from drmax.objectives.summed import SummedMajorant, SummedTracker, Tangents, summed_properties, weighted_sum
 from drmax.objectives.symmetric import Symmetric
@@ -71,6 +71,7 @@ class Sum(Objective):
             self.feedback = "value" if kinds & {"gradient", "value"} else "exact-value"
         elif "gradient" in kinds:
             self.feedback = "gradient"
+        self.has_values = all(term.has_values for _, term in self.terms)
         self.exact_at_whole_numbers = all(
             term.exact_at_whole_numbers or term.feedback.startswith("exact") for _, term in self.terms
         )
@@ -107,7 +108,7 @@ class Sum(Objective):
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         known = summed_properties([(factor, term.properties(lower, upper)) for factor, term in self.terms])
-        if known.dr_submodular and not known.monotone and self.feedback == "exact":
+        if known.dr_submodular and not known.monotone and self.feedback == "exact" and self.cost:
             # The slopes are least at the top corner, where they may still outweigh a cost.
             value, slope = self.evaluate(upper)
             if math.isfinite(value) and (slope >= 0).all():
@@ -128,6 +129,12 @@ class Sum(Objective):
         found = [(factor, m) for (factor, _), m in zip(self._parts, majorants, strict=True) if m]
         return SummedMajorant(found) if len(found) == len(majorants) else None
 
+    def brackets(self, domain: Domain) -> Iterator[Bracket]:
+        if len(self._parts) == 1:
+            factor, part = self._parts[0]
+            for x, value, upper_bound in part.brackets(domain):
+                yield Bracket(x, factor * value, factor * upper_bound)
+
     def tracker(self, x: Floats) -> Tracker | None:
         found = [(factor, tracker) for factor, part in self._parts if (tracker := part.tracker(x))]
         return SummedTracker(found) if len(found) == len(self._parts) else None
@@ -138,17 +145,25 @@ class Sum(Objective):
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:
-        return (
-            self._parts[0][1].search(x, domain, rng, integer=integer) if len(self._parts) == 1 else iter(())
-        )
+        if len(self._parts) == 1:
+            yield from self._parts[0][1].search(x, domain, rng, integer=integer)
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> Self:
-        ready = copy.copy(self)
-        drawn = {id(part): part.prepared(domain, rng) for _, part in self._parts}
-        ready.terms = [(factor, drawn.get(id(term), term)) for factor, term in self.terms]
-        ready._parts = [(factor, drawn[id(part)]) for factor, part in self._parts]
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = math.inf) -> Self:
+        share = seconds / max(1, sum(overrides(part, "prepared") for _, part in self._parts))
+        ready = self._with_parts([part.prepared(domain, rng, share) for _, part in self._parts])
         ready._box = (domain.lower, domain.upper)
         return ready
+
+    def watched(self, before_query: Callable[[], None]) -> Self:
+        changed = self._with_parts([part.watched(before_query) for _, part in self._parts])
+        return self if changed._parts == self._parts else changed
+
+    def _with_parts(self, parts: list[Objective]) -> Self:
+        changed = copy.copy(self)
+        new = {id(old): part for (_, old), part in zip(self._parts, parts, strict=True)}
+        changed.terms = [(factor, new.get(id(term), term)) for factor, term in self.terms]
+        changed._parts = [(factor, new[id(part)]) for factor, part in self._parts]
+        return changed
 
     def assess(self, x: Floats, value: float, upper_bound: float) -> Assessment:
         """Each sampled term adds its sampling error, at the largest value that it can have at the optimum."""
@@ -157,7 +172,7 @@ class Sum(Objective):
         notes: dict[str, None] = {}
         floors: list[float] = []
         for k, (factor, part) in enumerate(self._parts):
-            if type(part).assess is Objective.assess:
+            if not overrides(part, "assess"):
                 continue
             floors = floors or [weight * other.properties(*self._box).floor for weight, other in self._parts]
             own_value = part.evaluate_value(x)

@@ -118,7 +118,7 @@ class Objective(ABC):
         return iter(())
 
     def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = np.inf) -> "Objective":
-        """The objective that is solved over this domain: a sampled one draws its sample here, within a share of `seconds`.
+        """The objective that is solved over this domain: a sampled one draws its sample here.
 
         `seconds` is the time left for the whole solve.
         """

@@ -89,7 +89,7 @@ class Design(Objective):
             return iter(())
         return exchange_runs(self, x, *whole_bounds(domain.lower, domain.upper), rng)
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> Self:
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = math.inf) -> Self:
         if self.evaluate_value(domain.upper) == -math.inf:
             raise InputError(
                 f"no design can estimate all {len(self.basis)} parameters, as the columns of X are linearly "

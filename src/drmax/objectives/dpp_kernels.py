@@ -46,11 +46,12 @@ class MatrixKernel(Kernel):
         symmetric = Symmetric.part_of(L, "L")
         self._matrix, self.diagonal, self.rank = symmetric.matrix, symmetric.diagonal, symmetric.size
         # Rounding in the user's own arithmetic leaves this much asymmetry, and negative eigenvalues.
-        precision = 2e-7 if getattr(L, "dtype", None) == np.float32 else 1e-13
+        given: Any = L if sparse.issparse(L) else np.asarray(L)
+        precision = 2e-7 if given.dtype == np.float32 else 1e-13
         self.ridge = precision * self.rank * max(float(np.abs(self.diagonal).max()), 1e-300)
-        given = L if sparse.issparse(L) else np.asarray(L, dtype=np.float64)
         probe = np.cos(np.arange(self.rank))
-        if np.abs(given @ probe - self._matrix @ probe).max() > self.ridge + 1e-9 * self.diagonal.max():
+        asymmetry = np.abs(given.astype(np.float64, copy=False) @ probe - self._matrix @ probe).max()
+        if asymmetry > self.ridge + 1e-9 * self.diagonal.max():
             raise InputError("L must be symmetric")
         lifted = symmetric.plus_diagonal(np.full(self.rank, self.ridge)).matrix
         verdict = has_cholesky(lifted) if symmetric.is_dense else is_definite(lifted)

@@ -80,13 +80,12 @@ class Function(Objective):
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return self._declared
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> Self:
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = math.inf) -> Self:
         inside = copy.copy(self)
         inside._box = (domain.lower, domain.upper)
         return inside
 
     def watched(self, before_query: Callable[[], None]) -> Self:
-        """A copy that calls `before_query` each time it is about to ask about a point."""
         watched = copy.copy(self)
         watched._before_query = before_query
         return watched

@@ -1,14 +1,15 @@
 """An objective with its coordinates put in the order of a list of names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from drmax.arrays import Floats, Ints, Names
 from drmax.domains.base import Domain
 from drmax.domains.box import Box
+from drmax.domains.description import reordered
 from drmax.errors import unknown
-from drmax.objectives.base import Assessment, Objective, Tangent
+from drmax.objectives.base import Assessment, Bracket, Objective, Tangent
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.tracker import Tracker
 from drmax.theory.cuts import Plane
@@ -22,6 +23,13 @@ def matched(objective: Objective, names: Names | None) -> Objective:
     return _Reordered(objective, names)
 
 
+def overrides(objective: Objective, hook: str) -> bool:
+    """Whether the objective, matched or not, has its own version of a hook."""
+    if isinstance(objective, _Reordered):
+        return overrides(objective._inner, hook)
+    return getattr(type(objective), hook) is not getattr(Objective, hook)
+
+
 class _Reordered(Objective):
     def __init__(self, inner: Objective, names: Names) -> None:
         position = {name: i for i, name in enumerate(names)}
@@ -32,12 +40,17 @@ class _Reordered(Objective):
         self._in = np.array([position[name] for name in inner.names or ()])
         self._out = np.argsort(self._in)
         self.dim, self.defined_on = inner.dim, inner.defined_on
-        self.feedback, self.cost = inner.feedback, inner.cost
+        self.feedback, self.has_values, self.cost = inner.feedback, inner.has_values, inner.cost
         self.exact_at_whole_numbers = inner.exact_at_whole_numbers
         self.counts_from_zero = inner.counts_from_zero
 
-    def _box(self, domain: Domain) -> Domain:
-        return Box(self.dim, domain.lower[self._in], domain.upper[self._in])
+    def _enclosing(self, domain: Domain) -> Domain:
+        """The domain in the inner objective's order, or else its box."""
+        return reordered(domain, self._in) or Box(self.dim, domain.lower[self._in], domain.upper[self._in])
+
+    def _domain_for(self, hook: str, domain: Domain) -> Domain | None:
+        """The domain in the inner objective's order, if there is one and the hook would use it."""
+        return reordered(domain, self._in) if overrides(self._inner, hook) else None
 
     def _majorant(self, inner: Majorant | None) -> Majorant | None:
         return inner and _ReorderedMajorant(inner, self._in, self._out)
@@ -64,30 +77,37 @@ class _Reordered(Objective):
         return self._majorant(self._inner.majorant(lower[self._in], upper[self._in]))
 
     def whole_number_majorant(self, domain: Domain) -> Majorant | None:
-        return self._majorant(self._inner.whole_number_majorant(self._box(domain)))
+        return self._majorant(self._inner.whole_number_majorant(self._enclosing(domain)))
+
+    def brackets(self, domain: Domain) -> Iterator[Bracket]:
+        if own := self._domain_for("brackets", domain):
+            for x, value, upper_bound in self._inner.brackets(own):
+                yield Bracket(x[self._out], value, upper_bound)
 
     def tracker(self, x: Floats) -> Tracker | None:
         inner = self._inner.tracker(x[self._in])
         return inner and _ReorderedTracker(inner, self._out)
 
     def start(self, domain: Domain, rng: np.random.Generator) -> Floats | None:
-        inner = self._inner.start(self._box(domain), rng) if isinstance(domain, Box) else None
+        own = self._domain_for("start", domain)
+        inner = None if own is None else self._inner.start(own, rng)
         return None if inner is None else inner[self._out]
 
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:
-        if type(self._inner).search is Objective.search or domain.constraints is None:
-            return
-        matrix, least, most = domain.constraints
-        reordered = self._box(domain)
-        if matrix.nnz:
-            reordered = reordered.with_rows(matrix[:, self._in], least, most)
-        for found in self._inner.search(x[self._in], reordered, rng, integer=integer):
-            yield found[self._out]
+        if own := self._domain_for("search", domain):
+            for found in self._inner.search(x[self._in], own, rng, integer=integer):
+                yield found[self._out]
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> Objective:
-        return matched(self._inner.prepared(self._box(domain), rng), self.names)
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = np.inf) -> Objective:
+        if not overrides(self._inner, "prepared"):
+            return self
+        return matched(self._inner.prepared(self._enclosing(domain), rng, seconds), self.names)
+
+    def watched(self, before_query: Callable[[], None]) -> Objective:
+        inner = self._inner.watched(before_query)
+        return self if inner is self._inner else matched(inner, self.names)
 
     def assess(self, x: Floats, value: float, upper_bound: float) -> Assessment:
         return self._inner.assess(x[self._in], value, upper_bound)

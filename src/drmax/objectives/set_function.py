@@ -59,6 +59,7 @@ class SetFunction(Objective):
         self._rng = np.random.default_rng(as_count(seed, "seed", least=0))
         self.feedback = "exact" if self.dim <= MAX_EXACT_ITEMS else "gradient"
         self._table: list[Floats] = []  # filled on first use, and shared with prepared copies
+        self._before_query: Callable[[], None] = lambda: None
         self._declared = Properties(
             monotone=bool(monotone),
             dr_submodular=bool(submodular),
@@ -69,13 +70,18 @@ class SetFunction(Objective):
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return self._declared
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> Self:
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = math.inf) -> Self:
         seeded = copy.copy(self)
         seeded._rng = rng.spawn(1)[0]
         return seeded
 
+    def watched(self, before_query: Callable[[], None]) -> Self:
+        watched = copy.copy(self)
+        watched._before_query = before_query
+        return watched
+
     def evaluate_value(self, x: Floats) -> float:
-        if self.feedback == "exact":
+        if self.feedback == "exact" and (self._table or not _is_set(x)):
             return self.evaluate(x)[0]
         return float(np.mean([self._worth(chosen) for chosen in self._draw(x)]))
 
@@ -103,6 +109,7 @@ class SetFunction(Objective):
         return frozenset(self._items[i] for i in np.flatnonzero(mask).tolist())
 
     def _worth(self, chosen: frozenset[Any]) -> float:
+        self._before_query()
         answer = self._function(chosen)
         if isinstance(answer, float | int) and math.isfinite(answer):
             return float(answer)
