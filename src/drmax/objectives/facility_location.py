@@ -161,7 +161,7 @@ class FacilityLocation(Objective):
         ranking = unranked(len(self.weights)) if is_nearly_empty else self._ranking_at(x)
         return FacilityTracker(self.similarities, ranking, self._offset, x)
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> Self:
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = np.inf) -> Self:
         solving = copy.copy(self)
         solving._shortlists = []
         return solving
@@ -228,6 +228,7 @@ def _serve(
         negligible = _NEGLIGIBLE * closed
         while entry < end and closed > negligible:
             unserved[entry - begin] = closed
+            total += closed * (x[sites[entry]] * values[entry])
             closed *= 1.0 - x[sites[entry]]
             entry += one
         if entry < end:  # a site's slope needs the later ones until the others alone serve the target
@@ -239,13 +240,11 @@ def _serve(
                 closed *= 1.0 - x[sites[entry]]
                 but_one = max(unserved[entry - begin], but_one * (1.0 - x[sites[entry]]))
                 entry += one
-        # `lead` is S_s − E[the best of the worse sites]; `kept` is the part of the next one's that carries over.
-        kept = below = 0.0
+        lead = below = below_closed = 0.0  # `lead` is S_s − E[the best of the worse sites]
         while entry > begin:
             entry -= one
             site, value = sites[entry], values[entry]
-            lead = (value - below) + kept
+            lead = (value - below) + below_closed * lead
             gradient[site] += unserved[entry - begin] * lead
-            total += unserved[entry - begin] * x[site] * value
-            kept, below = (1.0 - x[site]) * lead, value
+            below, below_closed = value, 1.0 - x[site]
     return total

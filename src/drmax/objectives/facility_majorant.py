@@ -26,6 +26,7 @@ class FacilityMajorant(Majorant):
         self._ranking_at, self._weights, self._offset = ranking_at, weights, offset
         self._ranking: Ranking | None = None
         self._centers = self._softness = np.empty(0)
+        self._is_first = True
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         levels, slope = self._best_levels(x)
@@ -40,10 +41,11 @@ class FacilityMajorant(Majorant):
 
     def sharpened(self, x: Floats) -> Majorant | None:
         levels = self._best_levels(x)[0]
-        if np.all(np.abs(levels - self._centers) <= 1e-9 * self._softness):
+        # The first climb is rough, and may not have left the point that gave the centers.
+        if not self._is_first and np.all(np.abs(levels - self._centers) <= 1e-9 * self._softness):
             return None
         sharper = copy.copy(self)
-        sharper._centers = levels
+        sharper._centers, sharper._is_first = levels, False
         return sharper
 
     def _best_levels(self, x: Floats) -> tuple[Floats, Floats]:

@@ -22,6 +22,9 @@ class FacilityTracker(Tracker):
         targets = similarities.shape[0]
         self._best = np.zeros(targets)
         self._owner = np.full(targets, -1, np.int32)
+        # Room for the kernels' lists.
+        self._opened = np.empty(len(x) + 1, np.int32)
+        self._unlisted, self._before = np.empty(targets, np.int32), np.empty(targets)
         self._last_closed: tuple[int, Ints, Floats] | None = None
         if not x.any():
             self._gains = similarities.totals.copy()
@@ -56,17 +59,20 @@ class FacilityTracker(Tracker):
         self.value += self._assign(targets, values, np.array([index], np.int32), offered=True)
 
     def _runners_up(self, targets: Ints) -> tuple[Floats, Ints]:
-        return _runners_up(targets, self._owner, self.x, self._similarities.dense, *self._ranking)
+        levels, found = np.zeros(len(targets)), np.full(len(targets), -1, np.int32)
+        state = (self._owner, self.x, self._opened, self._similarities.dense)
+        _runners_up(targets, levels, found, *state, *self._ranking)
+        return levels, found
 
     def _assign(self, targets: Ints, values: Floats, owners: Ints, *, offered: bool = False) -> float:
         """Give targets other sites, and return the change in value. An `offered` site gets only those that gain."""
         weights, dense = self._similarities.weights, self._similarities.dense
-        change, unlisted, before = _reassign(
-            targets, values, owners, offered, weights, self._best, self._owner, self._gains, *self._ranking
-        )
-        if len(unlisted):
-            parts = halves(len(self.x), len(unlisted) * len(self.x) // 2)
-            shift = (unlisted, before, self._best, weights, dense, self._gains)
+        unlisted, before = self._unlisted, self._before
+        state = (weights, self._best, self._owner, self._gains, unlisted, before)
+        change, count = _reassign(targets, values, owners, offered, *state, *self._ranking)
+        if count:
+            parts = halves(len(self.x), count * len(self.x) // 2)
+            shift = (unlisted[:count], before, self._best, weights, dense, self._gains)
             in_parallel(lambda k: _shift_rows(parts[k].start, parts[k].stop, *shift), len(parts))
         return change
 
@@ -74,18 +80,20 @@ class FacilityTracker(Tracker):
 @kernel
 def _runners_up(
     targets: Ints,
+    levels: Floats,
+    found: Ints,
     owner: Ints,
     x: Floats,
+    opened: Ints,
     dense: Floats,
     starts: Ints,
     ends: Ints,
     sites: Ints,
     values: Floats,
     floors: Floats,
-) -> tuple[Floats, Ints]:
-    """Each target's best open site other than its owner: how good it is, and which (−1 for none)."""
-    levels, found = np.zeros(len(targets)), np.full(len(targets), -1, np.int32)
-    opened, open_count = np.empty(dense.shape[1] + 1, np.int32), -1
+) -> None:
+    """Each target's best open site other than its owner, if it has one: its level, and which it is."""
+    open_count = -1
     for i in range(len(targets)):
         target = targets[i]
         listed = sites[starts[target] : ends[target]]
@@ -103,7 +111,6 @@ def _runners_up(
         for site in opened[:open_count]:
             if dense[target, site] > levels[i] and site != owner[target]:
                 levels[i], found[i] = dense[target, site], site
-    return levels, found
 
 
 @kernel
@@ -116,15 +123,16 @@ def _reassign(
     best: Floats,
     owner: Ints,
     gains: Floats,
+    unlisted: Ints,
+    before: Floats,
     starts: Ints,
     ends: Ints,
     sites: Ints,
     values: Floats,
     floors: Floats,
-) -> tuple[float, Ints, Floats]:
-    """The change in value; and the targets whose gains are still to be shifted, with their former best."""
+) -> tuple[float, int]:
+    """The change in value, and how many targets are `unlisted`: their gains are still to be shifted from `before`."""
     change, count = 0.0, 0
-    unlisted, before = np.empty(len(targets), np.int32), np.empty(len(targets))
     for i in range(len(targets)):
         target, new = targets[i], levels[i]
         old, weight = best[target], weights[target]
@@ -143,7 +151,7 @@ def _reassign(
             if row[rank] <= low:
                 break
             gains[listed[rank]] += signed * min(row[rank] - low, span)
-    return change, unlisted[:count], before[:count]
+    return change, count
 
 
 @kernel

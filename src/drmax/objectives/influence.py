@@ -1,14 +1,17 @@
 """How many people a campaign reaches through a network."""
 
 import math
+import time
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from drmax.arrays import Floats, as_count, as_names, as_number, require_within
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
+from drmax.kernels import seconds_compiling
 from drmax.matrices import Rows
 from drmax.objectives.base import Assessment, Objective
 from drmax.objectives.cascades import Cascades
@@ -19,14 +22,16 @@ from drmax.objectives.tracker import Tracker
 from drmax.theory.properties import Properties
 
 MAX_SAMPLES = 100_000_000
-MAX_SAMPLE_ENTRIES = 200_000_000
+MAX_SAMPLE_STEPS = 400_000_000
 
-_PILOT = 10_000
+_PILOT, _PILOT_STEPS = 10_000, 1e6
 _WANTED_HITS = 200_000  # sets that a good plan meets: its reach is then known to about 0.2%
 _HITS_A_NODE = 500  # a small graph has few plans to tell apart
 _FEWEST_HITS = 40_000
 _MOST_SETS = 3_000_000
-_MOST_ENTRIES = 12_000_000
+_FEWEST_STEPS, _MOST_STEPS = 3e5, 3e7
+_SAMPLING_TIME, _ASSESSING_TIME = 0.15, 0.04  # shares of a time limit
+_SMALL_SET = 32
 
 
 class Influence(Objective):
@@ -85,58 +90,87 @@ class Influence(Objective):
     def tracker(self, x: Floats) -> Tracker | None:
         return self._own_sample.tracker(x)
 
-    def prepared(self, domain: Domain, rng: np.random.Generator) -> Objective:
-        return self._sampled(rng, domain)
+    def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = math.inf) -> Objective:
+        return _SampledInfluence(self, domain, rng, seconds)
 
     @cached_property
     def _own_sample(self) -> Coverage:
-        return self._sampled(np.random.default_rng(self._seed), None)
-
-    def _sampled(self, rng: np.random.Generator, domain: Domain | None) -> "_SampledInfluence":
-        # The bound needs a size that is fixed before the sample is drawn, so a pilot is thrown away.
-        count = self._samples or self._needed(rng, domain)
-        sets = self._cascades.sample(count, rng, MAX_SAMPLE_ENTRIES)
-        if sets.shape[0] < count:
-            raise InputError(
-                f"{count:,} samples hold more than {MAX_SAMPLE_ENTRIES:,} nodes; ask for fewer samples"
-            )
-        fresh = int(rng.integers(2**63))
-        return _SampledInfluence(sets, self.names, self._cascades, fresh, self._confidence, self._notes)
-
-    def _needed(self, rng: np.random.Generator, domain: Domain | None) -> int:
-        pilot = Coverage(self._cascades.sample(_PILOT, rng, _MOST_ENTRIES // 20))
-        drawn = pilot.P.shape[0]
-        share = 0.2
-        if domain is not None and domain.region.can_maximize_linear:
-            plan = domain.maximize_linear(pilot.evaluate(np.zeros(self.dim))[1])
-            share = max(pilot.evaluate_value(plan), 1.0) / drawn
-        hits = min(max(_HITS_A_NODE * self.dim, _FEWEST_HITS), _WANTED_HITS)
-        return math.ceil(min(hits / share, _MOST_SETS, _MOST_ENTRIES * drawn / pilot.P.nnz))
+        return _SampledInfluence(self, None, np.random.default_rng(self._seed), math.inf)
 
 
 class _SampledInfluence(Coverage):
-    """One sample, which knows how far it can be trusted."""
+    """One sample, which knows how far it can be trusted.
+
+    Where cascades are huge, only few sets are affordable, and the large ones are nearly alike. The small ones, which
+    tell plans apart, then come from a second and longer sample whose searches stop early.
+    """
 
     def __init__(
-        self, sets: Rows, names: Any, cascades: Cascades, seed: int, confidence: float, notes: tuple[str, ...]
+        self, source: Influence, domain: Domain | None, rng: np.random.Generator, seconds: float
     ) -> None:
-        super().__init__(sets, cascades.size / sets.shape[0], names)
-        self._cascades, self._seed, self._confidence, self._notes = cascades, seed, confidence, notes
+        self._source, cascades = source, source._cascades
+        if source._samples:
+            self._wanted = whole = small = source._samples
+            self._fresh_steps = math.inf
+        else:
+            self._wanted, speed = _pilot(cascades, domain, rng)
+            steps, self._fresh_steps = (
+                min(max(share * seconds * speed, _FEWEST_STEPS), _MOST_STEPS)
+                for share in (_SAMPLING_TIME, _ASSESSING_TIME)
+            )
+            whole = cascades.affordable(self._wanted, rng, steps)
+            small = cascades.affordable(self._wanted, rng, steps, largest=_SMALL_SET)
+        sets = _drawn(cascades, whole, rng)
+        weights, self._count = np.full(whole, source.dim / whole), float(whole)
+        if small > 3 * whole:
+            large, others = sets[np.diff(sets.indptr) > _SMALL_SET], _drawn(cascades, small, rng, _SMALL_SET)
+            others = others[np.diff(others.indptr) > 0]
+            sets = sparse.vstack([large, others], format="csr")
+            weights = source.dim / np.repeat([whole, small], [large.shape[0], others.shape[0]])
+            self._count = 1 / (1 / whole + 1 / small)  # the errors of the two samples add up
+        super().__init__(sets, weights, source.names)
+        self._fresh_seed = int(rng.integers(2**63))
 
     def assess(self, x: Floats, value: float, upper_bound: float) -> Assessment:
-        """The best plan does not depend on the sample, and meets at most `upper_bound` of it."""
-        count, risk, size = len(self.weights), 1 - self._confidence, self.dim
-        share = self._cascades.hits(x, count, np.random.default_rng(self._seed)) / count
-        margin = _margin(share, count, risk / 2)
+        """x depends on the sample, so its reach is measured afresh. The best plan does not depend on it, so
+        its reach is near its value on the sample, which is at most `upper_bound`."""
+        cascades, confidence, size = self._source._cascades, self._source._confidence, self.dim
+        rng = np.random.default_rng(self._fresh_seed)
+        count = self._source._samples or cascades.affordable(self._wanted, rng, self._fresh_steps, x)
+        share = cascades.hits(x, count, rng) / count
+        margin = _margin(share, count, (1 - confidence) / 2)
         low, high = size * max(share - margin, 0.0), size * min(share + margin, 1.0)
-        allowance = size * _margin(upper_bound / size, count, risk)
+        allowance = size * _margin(upper_bound / size, self._count, 1 - confidence)
         note = (
             f"The value is the reach on {count:,} fresh samples. The bound is statistical: it holds with "
-            f"probability {self._confidence:g}."
+            f"probability {confidence:g}."
         )
         reach = size * share
-        bound, notes = max(min(upper_bound + allowance, size), reach), (*self._notes, note)
-        return Assessment(reach, bound, self._confidence, (low, high), notes, allowance)
+        bound, notes = max(min(upper_bound + allowance, size), reach), (*self._source._notes, note)
+        return Assessment(reach, bound, confidence, (low, high), notes, allowance)
+
+
+def _pilot(cascades: Cascades, domain: Domain | None, rng: np.random.Generator) -> tuple[int, float]:
+    """How many sets the problem calls for, and about how many steps a second sampling makes."""
+    began = time.perf_counter() - seconds_compiling()
+    pilot = Coverage(cascades.sample(_PILOT, rng, _PILOT_STEPS))
+    seconds = time.perf_counter() - seconds_compiling() - began
+    drawn, share = pilot.P.shape[0], 0.2
+    if domain is not None and domain.region.can_maximize_linear:
+        plan = domain.maximize_linear(pilot.evaluate(np.zeros(cascades.size))[1])
+        share = max(pilot.evaluate_value(plan), 1.0) / drawn
+    hits = min(max(_HITS_A_NODE * cascades.size, _FEWEST_HITS), _WANTED_HITS)
+    steps = _PILOT_STEPS if drawn < _PILOT else 2 * pilot.P.nnz
+    return math.ceil(min(hits / share, _MOST_SETS)), steps / max(seconds, 1e-4)
+
+
+def _drawn(cascades: Cascades, count: int, rng: np.random.Generator, largest: int | None = None) -> Rows:
+    sets = cascades.sample(count, rng, MAX_SAMPLE_STEPS, largest)
+    if sets.shape[0] < count:
+        raise InputError(
+            f"{count:,} samples visit more than {MAX_SAMPLE_STEPS:,} nodes and edges; ask for fewer samples"
+        )
+    return sets
 
 
 def _chances(graph: Graph, probability: float | str | None) -> tuple[Rows, tuple[str, ...]]:
@@ -157,7 +191,7 @@ def _chances(graph: Graph, probability: float | str | None) -> tuple[Rows, tuple
     return chances, (f"An edge's probability is {source}.",) if probability is None else ()
 
 
-def _margin(share: float, count: int, risk: float) -> float:
+def _margin(share: float, count: float, risk: float) -> float:
     """How far to one side the true chance may lie from the `share` seen in `count` draws. It grows with `share`.
 
     It is the smaller of Chernoff's and Hoeffding's bounds, which both follow from the same divergence.

@@ -36,7 +36,7 @@ def rank_sparse(rows: Rows) -> Ranking:
     floors = np.zeros(rows.shape[0])
     ranking = Ranking(edges[:-1], edges[1:], rows.indices.astype(np.uint32), rows.data.copy(), floors)
     parts = halves(len(floors), rows.nnz)
-    in_parallel(lambda k: _sort(parts[k].start, parts[k].stop, *ranking[:4]), len(parts))
+    in_parallel(lambda k: _sort(ranking, parts[k]), len(parts))
     return ranking
 
 
@@ -51,7 +51,7 @@ def rank_dense(matrix: Floats, floors: Floats) -> Ranking:
     def fill(part: int) -> None:
         first, last = parts[part].start, parts[part].stop
         _gather(first, last, first * width, matrix, *ranking)
-        _sort(first, last, *ranking[:4])
+        _sort(ranking, parts[part])
 
     in_parallel(fill, len(parts))
     return ranking
@@ -61,6 +61,13 @@ def unranked(targets: int) -> Ranking:
     """The ranking that lists nothing."""
     edges = np.zeros(targets, np.int64)
     return Ranking(edges, edges, np.empty(0, np.uint32), np.empty(0), np.full(targets, np.inf))
+
+
+def _sort(ranking: Ranking, targets: slice) -> None:
+    starts, ends = ranking.starts[targets], ranking.ends[targets]
+    room = int((ends - starts).max(initial=0)) + 2
+    unsorted, lists = np.empty(room), np.empty((3, room), np.uint32)
+    _sort_rows(starts, ends, ranking.sites, ranking.values, unsorted, unsorted.view(np.int64), *lists)
 
 
 @kernel
@@ -88,25 +95,29 @@ def _gather(
 
 
 @kernel
-def _sort(first: int, last: int, starts: Ints, ends: Ints, sites: Ints, values: Floats) -> None:
+def _sort_rows(
+    starts: Ints,
+    ends: Ints,
+    sites: Ints,
+    values: Floats,
+    unsorted: Floats,
+    bits: Ints,
+    unsorted_sites: Ints,
+    buckets: Ints,
+    places: Ints,
+) -> None:
     """Deal each row into buckets by its bits, which order positive floats, then finish by Shell's sort."""
-    longest = 0
-    for target in range(first, last):
-        longest = max(longest, ends[target] - starts[target])
-    places, buckets = np.empty(longest + 2, np.uint32), np.empty(longest, np.uint32)
-    unsorted_sites, unsorted = np.empty(longest, np.uint32), np.empty(longest)
-    bits = unsorted.view(np.int64)
-    for target in range(first, last):
+    for target in range(len(starts)):
         row, listed = values[starts[target] : ends[target]], sites[starts[target] : ends[target]]
         size = gap = len(row)
         if size > 12:
-            top, bottom = 0, np.iinfo(np.int64).max
             for i in range(size):
-                unsorted[i], unsorted_sites[i] = row[i], listed[i]
+                unsorted[i], unsorted_sites[i], places[i + 1] = row[i], listed[i], 0
+            places[0] = 0
+            top = bottom = bits[0]
             for i in range(size):
                 top, bottom = max(top, bits[i]), min(bottom, bits[i])
             scale = (size - 1) / (top - bottom + 1)
-            places[: size + 2] = 0
             for i in range(size):
                 buckets[i] = int((top - bits[i]) * scale)
                 places[buckets[i] + 1] += 1

@@ -12,14 +12,14 @@ class SeparableTracker(Tracker):
     """`terms(x)` gives each coordinate's own term, for x ≥ 0."""
 
     def __init__(self, terms: Callable[[Floats], Floats], x: Floats) -> None:
-        self._terms_at, self.x = terms, x.copy()
+        self.terms_at, self.x = terms, x.copy()
         self._terms = terms(x)
         self.value = float(self._terms.sum())
 
     def gains(self, step: int) -> Floats:
-        return self._terms_at(np.maximum(self.x + step, 0.0)) - self._terms
+        return self.terms_at(np.maximum(self.x + step, 0.0)) - self._terms
 
     def move(self, index: int, step: int) -> None:
         self.x[index] += step
-        self._terms = self._terms_at(self.x)
+        self._terms = self.terms_at(self.x)
         self.value = float(self._terms.sum())

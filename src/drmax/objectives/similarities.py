@@ -51,11 +51,16 @@ class Similarities:
 
     def shortlist(self, opened: Ints) -> Ranking:
         """A cheap part of a dense matrix's order: each target's sites that beat its third best open one."""
-        return rank_dense(self.dense, _first_and_third(self.dense, opened)[1])
+        return rank_dense(self.dense, self._first_and_third(opened)[1])
 
     def best_among(self, opened: Ints) -> Floats:
         """Each target's best entry in these columns of a dense matrix."""
-        return _first_and_third(self.dense, opened)[0]
+        return self._first_and_third(opened)[0]
+
+    def _first_and_third(self, opened: Ints) -> tuple[Floats, Floats]:
+        firsts, thirds = np.empty(self.shape[0]), np.empty(self.shape[0])
+        _top_three(self.dense, opened, firsts, thirds)
+        return firsts, thirds
 
     def column(self, site: int) -> tuple[Ints, Floats]:
         """The targets that a site can serve, and how well."""
@@ -111,8 +116,7 @@ def _add_rows(block: Floats, weights: Floats, totals: Floats) -> bool:
 
 
 @kernel
-def _first_and_third(matrix: Floats, opened: Ints) -> tuple[Floats, Floats]:
-    firsts, thirds = np.empty(len(matrix)), np.empty(len(matrix))
+def _top_three(matrix: Floats, opened: Ints, firsts: Floats, thirds: Floats) -> None:
     for target in range(len(matrix)):
         first = second = third = 0.0
         for site in opened:
@@ -121,4 +125,3 @@ def _first_and_third(matrix: Floats, opened: Ints) -> tuple[Floats, Floats]:
             second = max(second, min(first, value))
             first = max(first, value)
         firsts[target], thirds[target] = first, third
-    return firsts, thirds

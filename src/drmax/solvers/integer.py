@@ -13,17 +13,21 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
+from drmax.objectives.separable_moves import SeparableTracker
+from drmax.solvers.ascent import all_finite
 from drmax.solvers.certificate import bound_by_cuts, sharpen
 from drmax.solvers.continuous import share_time, solve_continuous
 from drmax.solvers.greedy import fill_greedily, pour
+from drmax.solvers.knapsack import best_split
 from drmax.solvers.lattice import Lattice
 from drmax.solvers.local_search import anneal, descend
 from drmax.solvers.problem import Problem
 from drmax.solvers.recombination import recombine
-from drmax.solvers.repair import NoPointFound
+from drmax.solvers.repair import SECONDS, NoPointFound
 from drmax.solvers.rounding import round_nearest, round_randomly, round_uphill
 from drmax.solvers.run import Run
 from drmax.solvers.walk import Walk
+from drmax.theory.cuts import Plane
 
 # Work is counted in multiply-adds, as `Objective.cost` is.
 _CALL = 3e4  # what any evaluation costs in overhead
@@ -40,13 +44,18 @@ _FEWEST_MOVES, _MOST_MOVES = 100, 4000
 _GREEDY_UNITS = 1000
 _FEWEST_STAGES, _MOST_STAGES = 2, 30
 _STALL = 0.05  # two stages that close less of the gap end the tightening
+_FAIR_GAP = 0.02  # and so does this gap, where stages are costly
 _REPAIR_SECONDS = 0.5
 _SEARCH_POINTS = 8
 
 
 def solve_integer(run: Run) -> None:
     """Leave the best whole-number point and bound in `run`. A point that is there is never made worse."""
-    _IntegerSolve(run).solve()
+    tolerance = run.tolerance
+    try:
+        _IntegerSolve(run).solve()
+    finally:  # the solve may have aimed higher than the user asked
+        run.tolerance = tolerance
 
 
 class _Relaxation(Run):
@@ -68,6 +77,8 @@ class _IntegerSolve:
         self.objective, self.domain = run.problem.objective, run.problem.domain
         self.lattice = Lattice(self.domain)
         self.cost = (self.objective.cost or _UNKNOWN_COST) + _CALL
+        self.is_small = self.cost <= _RELAXATION_COST
+        self.fair_gap = 0.0 if self.is_small else _FAIR_GAP
         self.polished: set[int] = set()
 
     def solve(self) -> None:
@@ -86,9 +97,23 @@ class _IntegerSolve:
             self._enumerate(points)
             return
         for start in (run.x if was_greedy else None, given):
-            if start is not None:
+            if start is not None and not run.closed:
                 self._polish(start)
+        self._mind_the_ceiling()
         self._improve(was_greedy)
+
+    def _mind_the_ceiling(self) -> None:
+        """Near the most that a monotone f can give, plans differ in what they miss, such as a total distance.
+
+        The tolerance then becomes a share of that.
+        """
+        run = self.run
+        if self.problem.properties.monotone and 0 < self.objective.cost <= _PATIENT_COST and not run.closed:
+            ceiling = self.objective.evaluate_value(self.lattice.upper)
+            if 0 <= (missed := ceiling - run.value) < run.gain(run.value):
+                run.tolerance *= missed / run.gain(run.value)
+                self.fair_gap *= missed / run.gain(run.value)
+                run.tighten(Plane(ceiling, np.zeros(self.problem.region.dim)))
 
     def _improve(self, was_greedy: bool) -> None:
         run, objective = self.run, self.objective
@@ -104,6 +129,7 @@ class _IntegerSolve:
         search, stages = self._own_search(), self._stages(majorant)
         for _ in itertools.islice(search, _SEARCH_POINTS):
             pass
+        self._split_by_table()
         self._tighten(stages)
         if not relaxed and (self._is_short_of_ratio() or (run.has_time_limit and self.cost <= _PATIENT_COST)):
             self._relax()
@@ -128,10 +154,14 @@ class _IntegerSolve:
             walk = Walk(self.run, lattice, corner.clip(lattice.lower, lattice.upper))
             if recombine(walk):
                 return walk.tracker.x
-        return round_nearest(lattice, self.domain.project(lattice.lower))
+        seconds = max(self._seconds_left(), _REPAIR_SECONDS) if self.run.has_time_limit else SECONDS
+        return round_nearest(lattice, self.domain.project(lattice.lower), seconds)
 
-    def _offer(self, x: Floats) -> None:
-        self.run.offer(x, self.objective.evaluate_value(x))
+    def _seconds_left(self) -> float:
+        return max(self.run.deadline - time.perf_counter(), 0.0)
+
+    def _offer(self, x: Floats) -> bool:
+        return self.run.offer(x, self.objective.evaluate_value(x))
 
     def _enumerate(self, points: Floats) -> None:
         for x in points:
@@ -148,11 +178,16 @@ class _IntegerSolve:
             return False
         for by_price in (False,) if lattice.is_matroid else (True, False):
             walk = Walk(self.run, lattice, lattice.lower)
+            first = Plane(walk.value, walk.tracker.gains(1).copy())
             try:
                 moves = fill_greedily(walk, by_price=by_price, most=most)
                 recombine(walk)
             finally:
                 walk.offer()
+            if len(moves) == 1 and self.problem.properties.dr_submodular and all_finite(*first):
+                # No unit gains more than it does alone, which proves a single choice to be the best.
+                above = Plane(first.offset - first.slope @ lattice.lower, first.slope)
+                self.run.tighten(self.problem.unit_plane(above))
             reached |= walk.is_feasible and len(moves) != most
         return reached
 
@@ -181,6 +216,18 @@ class _IntegerSolve:
         if relaxation.x is not None:
             self._round(relaxation.x, uphill=self.problem.properties.multilinear)
 
+    def _split_by_table(self) -> None:
+        """For separate terms, where unit moves can miss the optimum: with unequal costs, or S-shapes."""
+        run, lattice = self.run, self.lattice
+        is_easy = lattice.is_matroid and self.problem.properties.concave
+        if run.x is None or is_easy or not self.is_small or run.closed:
+            return
+        if isinstance(tracker := self.objective.tracker(run.x), SeparableTracker):
+            x, is_best = best_split(lattice, tracker.terms_at, run.x)
+            self._offer(x)
+            if is_best:
+                run.upper_bound = run.value
+
     def _restarts(self) -> Iterator[None]:
         while True:
             self._relax()
@@ -189,7 +236,7 @@ class _IntegerSolve:
     def _round(self, y: Floats, *, uphill: bool = False) -> None:
         """Polish the better of two roundings."""
         lattice, objective = self.lattice, self.objective
-        seconds = min(max(self.run.deadline - time.perf_counter(), 0.0), _REPAIR_SECONDS)
+        seconds = min(self._seconds_left(), _REPAIR_SECONDS)
         try:
             if uphill and np.count_nonzero(y % 1) * self.cost <= _ROUNDING_WORK:
                 rival = round_uphill(lattice, y, self._gradient, seconds)
@@ -198,8 +245,8 @@ class _IntegerSolve:
             x = max(round_nearest(lattice, y, seconds), rival, key=objective.evaluate_value)
         except NoPointFound:  # the best point so far stands
             return
-        self._offer(x)
-        self._polish(pour(self.run, lattice, x))
+        if self._offer(x) or self.is_small or self.run.has_time_limit or not lattice.is_matroid:
+            self._polish(pour(self.run, lattice, x))
 
     def _gradient(self, x: Floats) -> Floats:
         self.run.check_time()
@@ -219,10 +266,14 @@ class _IntegerSolve:
     def _tighten(self, stages: Iterator[Floats]) -> None:
         """Follow the stages while they pay, and round the last maximizer where that is cheap."""
         run, last = self.run, None
+        if run.within(self.fair_gap):
+            return
         bounds: list[float] = []
         affordable = min(int(_BOUND_WORK / self.cost), _MOST_STAGES)
         for maximizer in itertools.islice(stages, max(affordable, _FEWEST_STAGES)):
             last, bounds = maximizer, [*bounds, run.upper_bound]
+            if run.within(self.fair_gap):
+                return
             if len(bounds) > 2 and bounds[-3] - bounds[-1] < _STALL * (bounds[-1] - run.value):
                 break
         if last is not None and affordable > _FEWEST_STAGES and not run.closed:

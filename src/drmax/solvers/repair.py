@@ -1,5 +1,7 @@
 """The last resort of rounding: an integer program finds a whole-number point, or proves that none exists."""
 
+import time
+
 import numpy as np
 from scipy import sparse
 
@@ -22,6 +24,7 @@ def nearest_by_milp(lattice: Lattice, floors: Floats, shares: Floats, seconds: f
     """
     import highspy
 
+    deadline = time.perf_counter() + seconds
     size, matrix = len(floors), lattice.matrix
     scales = 1 / np.maximum(abs(matrix).max(axis=1).toarray().ravel(), 1e-300)
     scaled = sparse.diags_array(scales) @ matrix
@@ -32,12 +35,7 @@ def nearest_by_milp(lattice: Lattice, floors: Floats, shares: Floats, seconds: f
     columns = np.arange(3 * size, dtype=np.int32)
 
     highs = highspy.Highs()
-    options = {
-        "output_flag": False,
-        "mip_feasibility_tolerance": 1e-10,
-        "mip_rel_gap": 0.05,
-        "time_limit": seconds,
-    }
+    options = {"output_flag": False, "mip_feasibility_tolerance": 1e-10, "mip_rel_gap": 0.05}
     for option, setting in options.items():
         highs.setOptionValue(option, setting)
     highs.addVars(3 * size, np.zeros(3 * size), tops)
@@ -45,6 +43,7 @@ def nearest_by_milp(lattice: Lattice, floors: Floats, shares: Floats, seconds: f
     highs.changeColsIntegrality(3 * size, columns, np.ones(3 * size, np.uint8))
     highs.addRows(len(scales), least, most, rows.nnz, rows.indptr, rows.indices, rows.data)
     for nodes, solutions in (_NODES, 3), (highspy.kHighsIInf, 1):
+        highs.setOptionValue("time_limit", max(deadline - time.perf_counter(), 0.0))
         highs.setOptionValue("mip_max_nodes", nodes)
         highs.setOptionValue("mip_max_improving_sols", solutions)
         highs.run()
@@ -55,5 +54,6 @@ def nearest_by_milp(lattice: Lattice, floors: Floats, shares: Floats, seconds: f
             if lattice.admits(x):
                 return x
     raise NoPointFound(
-        f"no plan in whole numbers was found in {seconds:g} s, and none may exist; loosen the exact limits"
+        f"no plan in whole numbers was found in {seconds:.2g} s, and none may exist; "
+        "loosen the exact limits, or give a longer time_limit"
     )
