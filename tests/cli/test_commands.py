@@ -2,7 +2,10 @@ import csv
 import io
 import json
 import math
+import os
 import re
+import subprocess
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -79,7 +82,7 @@ def test_names_stay_text_everywhere(solve, command):
     assert "[bold]:smile:\\x1b[31m" in shown
     assert "\x1b" not in shown
     page = Page(Path("report.html").read_text(encoding="utf-8"))
-    assert set(AWKWARD) <= set(page.texts)
+    assert {name.replace("\x1b", "\\x1b") for name in AWKWARD} <= set(page.texts)
     assert "svg" in page.tags
     assert "script" not in page.tags
     assert page.attributes.isdisjoint({"src", "href"})
@@ -95,6 +98,43 @@ def test_reports_of_degenerate_problems(solve, limits):
     html = Path("report.html").read_text(encoding="utf-8")
     assert "this one is optimal" in html
     assert not re.search(r"\b(nan|inf|None)\b", html)
+
+
+def test_a_report_skips_budgets_that_whole_numbers_cannot_meet(solve, command):
+    table = "name,curve,scale,half,cost\na,log,3,1,2\nb,log,2,1,2\n"
+    assert solve(table, "budget = 4\nexact = true\ninteger = true", "-o", "report.html").status == 0
+    results = command("sweep", "problem.toml", "--json").json["results"]
+    assert [result["budget"] for result in results] == [2, 4, 6, 8]
+
+
+def test_a_narrow_terminal_folds_names_but_no_number(solve, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("COLUMNS", "30")
+    table = f"name,curve,scale,half,current\n{'x' * 99},log,1,1,1000000\n"
+    shown = solve(table, "budget = 3456789", "--seed", 0).out
+    assert "+2,456,789" in shown
+    assert "x" * 30 not in shown
+
+
+def test_trouble_with_the_output_is_one_message(solve):
+    assert "too long" in solve(LOGS, "budget = 3", "-o", "x" * 300 + ".csv").refusal
+
+
+def in_a_process(*arguments, **options):
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    return subprocess.run([sys.executable, "-m", "drmax", *arguments], env=environment, **options)
+
+
+def test_csv_keeps_its_names_in_any_locale(solve):
+    solve(LOGS.replace("\na,", "\n电视,"), "budget = 3")
+    assert "\n电视," in in_a_process("solve", "problem.toml", "--csv", capture_output=True).stdout.decode()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_one_message():
+    with Path("/dev/full").open("w") as full:
+        ended = in_a_process("--version", stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (ended.returncode, ended.stderr) == (2, "error: the output: No space left on device\n")
 
 
 def test_evaluate(solve, command):

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import drmax
-from drmax.cli.main import main
 
 COMMAND = [sys.executable, "-c", "from drmax.cli.main import main; main()", "online"]
 STATE = ("--state", "run.json")
@@ -28,15 +27,13 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def run(capsys):
-    def command(*arguments, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
-        assert (stop.value.code or 0) == status, err
-        return err if status else json.loads(out) if "--json" in arguments else out
+def run(command):
+    def checked(*arguments, status=0):
+        ended = command(*arguments)
+        assert ended.status == status, ended.err
+        return ended.refusal if status else ended.json if "--json" in arguments else ended.out
 
-    return command
+    return checked
 
 
 @pytest.fixture
@@ -95,9 +92,10 @@ def test_the_class_comes_from_the_objective_or_from_declarations(online, folder)
 def test_a_run_starts_from_the_current_plan_or_from_history(online, folder, rng):
     plans = [dict(zip(WEIGHTS, shares, strict=True)) for shares in 3 * rng.dirichlet(np.ones(4), 40)[:, :3]]
     rows = "".join(f"{worth(plan)},{plan['007']},{plan['tv']},{plan['radio']}\n" for plan in plans)
-    (folder / "past.csv").write_text("value,007,tv,radio\n" + rows)
+    (folder / "past.csv").write_text("value,007,tv,radio\n" + rows + "9,0,50,0\n")
     taught = online("start", "names.toml", "--monotone", "--history", "past.csv", "--json")
     assert worth(taught["recommended"]) > 0.95 * 4.68213
+    assert "outside today's bounds: 1, from row 42" in taught["notes"][0]
 
     (folder / "run.json").unlink()
     (folder / "channels.csv").write_text("name,curve,scale,half,current\na,log,1,1,0.5\nb,log,1,1,2\n")
@@ -126,8 +124,9 @@ def test_case_20_eight_tells_at_once_each_apply_once(online):
     online("start", "problem.toml")
     ids = [online("ask", "--json")["id"] for _ in range(7)]
     tells = [[*COMMAND, "tell", *STATE, "--id", str(id), "--value", str(id / 2)] for id in [*ids, ids[0]]]
-    processes = [subprocess.Popen(tell, stdout=subprocess.DEVNULL) for tell in tells]
-    assert [process.wait() for process in processes] == [0] * 8
+    processes = [subprocess.Popen(tell, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) for tell in tells]
+    complaints = [process.communicate()[1] for process in processes]
+    assert [process.returncode for process in processes] == [0] * 8, complaints
     assert sorted(drmax.load("run.json").state()["closed"][:, 0]) == ids
 
 

@@ -32,6 +32,8 @@ def both_ways(edges):
         "% sym posweighted\n% 3 3 3\n1 2\t0.5 1199145600\n2 10\t1.5 1199145601\n10 1\t2 1199145602\n",
         "  1   2  0,5 \n  2  10  1,5  # new\n 10   1  2 \n",
         "10 3 \n1 2 0.5\n2 10 1.5\n10 1 2\n",
+        "1 2 {'weight': 0.5}\n2 10 {'kind': 'a', 'weight': 1.5}\n10 1 {'weight': 2, 'kind': 'b'}\n",
+        "source,target,year,calls\n1,2,2020,0.5\n2,10,2021,1.5\n10,1,2022,2\n",
         "1,2,0.5\n2,10,1.5\n10,1,2\n",
         "Our network\n\nWeight;To;From\n0,5;2;1\n1,5;10;2\n2;1;10\n",
         "user,friend,calls\n1,2,0.5\n2,10,1.5\n10,1,2\nTotal,,4\n",
@@ -49,6 +51,9 @@ def test_names_stay_text(read):
     assert read("hub 1\n1 2").names == ("hub", "1", "2")
     assert read("007 7\n7 NA\nNA 007").names == ("007", "7", "NA")
     assert read("New York\tBoston\nBoston\tLos Angeles").names == ("New York", "Boston", "Los Angeles")
+    assert read("from,to\n#ai,Store # 5\n# a, b, c\n#ml,#ai").names == ("#ai", "#ml", "Store # 5")
+    assert read("a b 2\nc d 1").names == ("a", "c", "b", "d")
+    assert read("a b {}\nb c {}").names == ("a", "b", "c")
     assert "'Tv' and 'tv' count as different" in read("from,to\nTv,web\nweb,tv").notes[0]
 
 
@@ -77,6 +82,8 @@ def test_notes_count_loops_and_repeats(read):
         ("99999999999 1\n1 2 1", "limit"),
         ("3 2\n1 2\n2 3", "could be an edge or a header"),
         ("person,friend\nann,bob\nbob,cy", "could be an edge or a header"),
+        ("name,a,b\na,0,1\nb,1,0", "adjacency matrix"),
+        ("0 1 1 1 1 1\n" + "1 0 1 1 1 1\n" * 5, "adjacency matrix"),
         ("% bip unweighted\n1 1", "bipartite"),
         ("%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n", "cannot be used"),
         ("%%MatrixMarket matrix array real general\n900000 900000\n1\n", "limits"),

@@ -66,6 +66,8 @@ def test_a_distance_of_zero_is_not_a_missing_one(load):
     [
         ",x,y\ny,-1,-4\nx,-2,-1",
         "x,y\n-2,-1\n-1,-4",
+        "y,x,name\n-1,-2,x\n-4,-1,y",
+        ",name,x,y\n0,x,-2,-1\n1,y,-1,-4",
         "name,x,y\nx,-2,-1\ny,,-4",
         "row,column,value\ny,x,-1\nx,x,-2\ny,y,-4",
     ],
@@ -128,7 +130,13 @@ def test_linear_constraints_alone_may_bound_the_items(load):
         (CURVES, CHANNELS.replace("group", "gruop"), "a.csv, row 1: .*did you mean 'group'"),
         (CURVES, "name,curve,scale,half,\ntv,log,3,000,2", "column 5 holds numbers, but has no title"),
         (CURVES, "name,curve,scale,half,cap\ntv,log,3,1,2", "unknown column 'cap'"),
-        (CURVES, "name,curve,scale,half,min,max\ntv,log,3,1,2,1", "a.csv, row 2: min, 2, is above max, 1"),
+        (CURVES, "name,curve,scale,half,min,max\ntv,log,3,1,2,1", "a.csv, row 2: the min of 'tv' is 2"),
+        (CURVES, "name,curve,scale,half,max\ntv,log,3,1,-1", "a.csv, row 2: the max of 'tv' is -1"),
+        (CURVES, "name,curve,scale,half,min\ntv,log,3,1,-1", "a.csv, row 2: .* no amount below 0"),
+        (CURVES, "name,curve,scale,half,Max spend\ntv,log,3,1,2", "did you mean 'max'"),
+        (objective("coverage"), "source,target,chance\na,x,0.5", "did you mean 'probability'"),
+        (objective("coverage"), "source,target,demand,probability\na,x,5,1", "did you mean 'weight'"),
+        (objective("coverage"), "target,a,b\nx,0.1,0.2\ny,0.1,7", "row 3: b is '7'"),
         (CURVES, CHANNELS.replace("web,log", "web,hil"), "a.csv, row 3: .*did you mean 'hill'"),
         (CURVES, CHANNELS.replace("2,1", "2,0"), "a.csv, row 3: half is 0"),
         (objective("coverage"), "source,target,probability\na,x,25", "row 2: .* at most 1"),
@@ -157,9 +165,16 @@ def test_a_mistake_is_named(load, problem, a, message):
         load(problem, a)
 
 
-def test_columns_can_be_skipped(load):
-    table = "name,curve,scale,half,owner,2025\ntv,log,3,1,Sales,9"
-    assert load('ignore = ["2025"]\n' + CURVES, table).notes == ("a.csv: the column 'owner' is not used.",)
+def test_other_columns_are_skipped(load):
+    table = "name,curve,scale,half,last year's spend,cap\ntv,log,3,1,4,9"
+    stated = load('ignore = ["cap"]\n' + CURVES, table)
+    assert stated.notes == ('a.csv: the column "last year\'s spend" is not used.',)
+
+
+def test_cells_that_say_nothing(load):
+    stated = load(CURVES, "name,curve,scale,half,shape,min,current\ntv,log,3,1,0,-,-\nweb,hill,2,1,1,1,2")
+    assert (stated.domain.lower.tolist(), stated.current.tolist()) == ([0, 1], [0, 2])
+    assert "no shape" in stated.notes[0]
 
 
 SCRAPS = [

@@ -41,6 +41,9 @@ WAYS_OF_SAVING = {
     "old mac": CLEAN.replace("\n", "\r"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
+    "utf-16 without a mark": CLEAN.encode("utf-16-le"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "source line": CLEAN + "Source: our books\n",
     "separate accent": CLEAN.replace("é", "e\u0301"),
     "header case": CLEAN.replace("name,scale", " Name ,SCALE"),
     "caption": "Plan, 2026; draft\n\n" + CLEAN,
@@ -91,7 +94,26 @@ def test_numbers_in_a_workbook_are_never_in_doubt(tmp_path):
     assert contents(workbook(tmp_path, [(7, 1.234, "2,5")])) == (("7",), [1.234], [2.5])
 
 
-@pytest.mark.parametrize("cell", ["#REF!", "=B2*2"])
+def test_numbers_in_parquet_are_never_in_doubt(tmp_path):
+    pd.DataFrame({"name": ["tv"], "scale": [1.234], "tags": [[1, 2]]}).to_parquet(tmp_path / "table.parquet")
+    assert read_table(tmp_path / "table.parquet", decimal=",").numbers("scale") == [1.234]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'name,scale,max\ntv,"3,125","25,000"\nweb,0,unlimited',
+        "name\tscale\tmax\ntv\t $3,125 \t $25,000 \nweb\t $-   \tinf",
+        "name;scale;max\ntv;3.125 €;25.000 €\nweb;-   €;No limit",
+    ],
+)
+def test_whole_amounts_as_spreadsheets_format_them(saved, content):
+    table = read_table(saved(content))
+    assert table.numbers("scale").tolist() == [3125, 0]
+    assert table.numbers("max", infinite=True).tolist() == [25000, float("inf")]
+
+
+@pytest.mark.parametrize("cell", ["#REF!", "#N/A", "=B2*2"])
 def test_a_broken_cell_does_not_lift_a_limit(tmp_path, cell):
     with pytest.raises(InputError, match=r"row 2: max is '[#=]"):
         contents(workbook(tmp_path, [("tv", 1, cell)]))
@@ -117,7 +139,11 @@ def test_two_fitting_sheets_are_a_question(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ('name,scale\ntv,"1,000"', "row 2: scale is '1,000', and nothing shows"),
+        ('name,scale\ntv,"1,234"', "row 2: scale is '1,234', and nothing shows"),
+        ("name;scale\ntv;1,000", "nothing shows"),
+        ("name;scale\ntv;$1.250", "nothing shows"),
+        ("name,scale,max\ntv,1,-", "row 2: max is '-', which may mean 0 or no value"),
+        ("name,scale,max\ntv,1,#N/A", "row 2: max is '#N/A'"),
         ("name;scale\ntv;500\nweb;1.000", "row 3: scale is '1.000', and nothing shows"),
         ("name;scale\n1.5;1.000", "nothing shows"),
         ("name;scale\ntv;0.5\nweb;1,5", "row 3: scale is '1,5', but other numbers"),
@@ -148,7 +174,11 @@ def test_doubt_is_explained(saved, content, message):
         ("name,scale\ntv,1\nweb,2\nTotal 2026,3", 2, "row 4 is left out"),
         ("name,scale\ntv,1\nSubtotal,1\nweb,2", 3, "row 3, 'Subtotal', is read as data"),
         ("name,curve,scale\nfuel,log,1\nTotal,log,1", 2, "is read as data"),
-        ("name,scale\ntv,50.000", 1, "50.000 is read as a decimal point"),
+        ("name,scale\ntv,50.000", 1, "50.000 is read as 50."),
+        ('name,scale\ntv,"1,500"', 1, "1,500 is read as 1500."),
+        ("name,scale\n# 1 store,5\ntv,1", 1, "row 2 is left out as a comment"),
+        ("name,scale\ntv,1\nweb,2\nGesamtsumme,3", 2, "row 4 is left out"),
+        ("name,scale\nРадио,1".encode("cp1251"), 1, "if letters look wrong"),
     ],
 )
 def test_a_judgement_is_noted(saved, content, rows, note):

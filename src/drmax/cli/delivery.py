@@ -1,13 +1,15 @@
 """Where an answer goes: the terminal in one format, and files in the formats that their names give."""
 
+import io
 import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from drmax.cli.terminal import print_paragraphs, printable
+from drmax.cli.terminal import print_paragraphs
 from drmax.errors import InputError
 from drmax.files.output import require_free, write_file
+from drmax.files.text import printable
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Delivery:
         if self.as_json:
             print(formats["json"](), end="")
         elif self.as_csv:
+            if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+                sys.stdout.reconfigure(encoding="utf-8")  # data keeps its names, whatever the locale
             print(formats["csv"](), end="")
             sys.stderr.writelines(f"note: {printable(note)}\n" for note in notes)
         else:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from drmax.cli.delivery import Delivery
 from drmax.cli.options import Csv, Decimal, Force, Json
 from drmax.cli.terminal import announcing_compilation, json_text, print_columns, print_paragraphs
 
@@ -28,7 +29,6 @@ def fit(
     decimal: Decimal = None,
 ) -> None:
     """Fit a response curve for each channel to a history of spend and outcome."""
-    from drmax.cli.delivery import Delivery
     from drmax.files.history import FittedHistory
 
     delivery = Delivery(as_json, as_csv, [output] if output else [], force)
@@ -41,6 +41,9 @@ def fit(
         print_paragraphs(fitted.quality())
         print_paragraphs(fitted.cautions(), title="Bear in mind")
         if output:
-            print_paragraphs(fitted.problem_lines(output), title="A problem file for today's budget")
+            print_paragraphs(
+                fitted.problem_lines(output),
+                title=f"A problem file for today's budget, to save beside {output.name}",
+            )
 
     delivery.deliver(show, fitted.cautions(), json=lambda: json_text(fitted.to_dict()), csv=fitted.csv)

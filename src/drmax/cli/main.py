@@ -2,23 +2,25 @@
 
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
-from drmax.cli import guarantees, online
+from drmax.cli import online
 from drmax.cli.experiment import experiment
 from drmax.cli.fit import fit
+from drmax.cli.guarantees import guarantees
 from drmax.cli.solve import evaluate, solve, sweep
 from drmax.cli.start import demo, init
-from drmax.cli.terminal import printable
 from drmax.errors import InputError
+from drmax.files.text import printable
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode="markdown"
 )
-for command in (demo, init, solve, evaluate, sweep, fit):
+for command in (demo, init, solve, evaluate, sweep, fit, guarantees, experiment):
     app.command()(command)
+app.add_typer(online.app, name="online")
 
 
 def _show_version(wanted: bool) -> None:
@@ -38,17 +40,21 @@ def _options(
     """Find the best plan under diminishing returns, with proof of how much better any plan could be."""
 
 
-app.add_typer(online.app, name="online")
-app.command()(guarantees.guarantees)
-app.command()(experiment)
-
-
 def main(arguments: list[str] | None = None) -> None:
     """Run one command, and exit with its status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a name must not crash a narrow terminal
+        # No name may crash a terminal that lacks its letters, and a full disk must show before the exit.
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
         app(arguments, prog_name="drmax")
     except InputError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
+    except OSError as error:
+        if error.filename is None:
+            sys.stdout = io.StringIO()  # or Python tries again to write what is left
+        _fail(f"{error.filename or 'the output'}: {error.strerror or error}")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

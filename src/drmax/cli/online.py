@@ -1,6 +1,7 @@
 """`drmax online`: a learner that lives in a file, with one process for each step."""
 
 import json
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -10,8 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
+from drmax.cli.options import Json
 from drmax.cli.terminal import announcing_compilation, print_json, print_paragraphs, print_table
 from drmax.errors import InputError
+from drmax.files.text import read_text
 
 if TYPE_CHECKING:
     from drmax.api.front import OnlineLearner, Round
@@ -20,7 +23,6 @@ app = typer.Typer(no_args_is_help=True, help="Decide again every day, and learn 
 
 State = Annotated[Path, Option(help="The file that holds the learner.")]
 Id = Annotated[int, Option("--id", help="The round, as `ask` gave it.")]
-AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 _DECLARED = "What you know of the rewards (replaces what the file's objective shows)"
 
@@ -44,11 +46,12 @@ def start(
         float | None, Option(help="γ of weakly diminishing returns.", rich_help_panel=_DECLARED)
     ] = None,
     curvature: Annotated[float | None, Option(help="From 0 to 1.", rich_help_panel=_DECLARED)] = None,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Create a learner in a new file. An existing file is never overwritten."""
     from drmax.api.planner import learner as plan_learner
     from drmax.api.saved import save
+    from drmax.files.plans import read_rounds
     from drmax.files.problem import load_problem
 
     with announcing_compilation():
@@ -61,6 +64,9 @@ def start(
         if stated.objective is not None and not known:
             stated.objective.require_defined(domain.lower, domain.upper)
             known["properties"] = stated.objective.properties(domain.lower, domain.upper)
+        if history and _flag(feedback) != "--value":
+            raise InputError(f"--history holds values, but {feedback} feedback learns from gradients")
+        rounds, notes = read_rounds(history, domain, decimal=stated.decimal) if history else (None, ())
         learner = plan_learner(
             domain,
             feedback,
@@ -70,15 +76,15 @@ def start(
             queries=queries,
             seed=seed,
             current=stated.current,
-            history=_read_history(history, stated.names, feedback) if history else None,
+            history=rounds,
             **known,
         )
         save(learner, state, overwrite=False)
-        _print_status(learner, as_json, stated.notes)
+        _print_status(learner, as_json, stated.notes + notes)
 
 
 @app.command()
-def ask(state: State, as_json: AsJson = False) -> None:
+def ask(state: State, as_json: Json = False) -> None:
     """Open a round, and print the plan to play and the points to observe."""
     with _editing(state) as learner:
         round = learner.ask()
@@ -90,7 +96,9 @@ def ask(state: State, as_json: AsJson = False) -> None:
         columns |= {f"query {number}": query for number, query in enumerate(round.queries, 1)}
     _print_plans(learner, columns)
     answer = f" {_flag(learner.feedback)} ..."
-    command = f"drmax online tell --state {state} --id {round.id}{answer * len(round.queries)}"
+    command = (
+        f"drmax online tell --state {shlex.quote(str(state))} --id {round.id}{answer * len(round.queries)}"
+    )
     print_paragraphs([f"Round {round.id} is open. Close it with: {command}"])
 
 
@@ -117,7 +125,9 @@ def tell(
         if gradient if needed == "--value" else value:
             raise InputError(f"{state}: this learner has {learner.feedback} feedback, so it takes {needed}")
         observations = (
-            _read_json(file) if file else value or [_parse_gradient(text) for text in gradient or []]
+            _parse_json(read_text(file), file)
+            if file
+            else value or [_parse_gradient(text) for text in gradient or []]
         )
         learner.tell(id, observations)
     print(f"Round {id} is closed.")
@@ -132,7 +142,7 @@ def drop(state: State, id: Id) -> None:
 
 
 @app.command()
-def status(state: State, as_json: AsJson = False) -> None:
+def status(state: State, as_json: Json = False) -> None:
     """Print the best plan so far, the open rounds and the guarantee. It changes nothing."""
     from drmax.api.saved import load
 
@@ -159,27 +169,11 @@ def _parse_gradient(text: str) -> Any:
     return _parse_json(text, "--gradient") if text.lstrip().startswith(("[", "{")) else text.split(",")
 
 
-def _read_json(path: Path) -> Any:
-    from drmax.files.text import read_text
-
-    return _parse_json(read_text(path), path)
-
-
 def _parse_json(text: str, source: object) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{source} is not JSON: {error}") from None
-
-
-def _read_history(path: Path, names: tuple[str, ...], feedback: str) -> list[tuple[Any, float]]:
-    from drmax.files.tables import read_table
-
-    if _flag(feedback) != "--value":
-        raise InputError(f"--history holds values, but {feedback} feedback learns from gradients")
-    table = read_table(path, required=(*names, "value"))
-    plans = zip(*(table.numbers(name) for name in names), strict=True)
-    return list(zip(plans, table.numbers("value"), strict=True))
 
 
 def _described(round: "Round") -> dict[str, Any]:

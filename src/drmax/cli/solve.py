@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from drmax.cli.delivery import Delivery
 from drmax.cli.options import Budget, Csv, Force, Json, Outputs, Problem, Seed, TimeLimit
 from drmax.cli.terminal import (
     announcing_compilation,
     json_text,
     print_columns,
     print_heading,
+    print_json,
     print_paragraphs,
 )
 from drmax.errors import InputError
@@ -35,7 +37,6 @@ def solve(
     seed: Seed = None,
 ) -> None:
     """Find the best plan, and prove how much better any plan could be."""
-    from drmax.cli.delivery import Delivery
     from drmax.files.plans import plan_csv
     from drmax.files.wording import cautions
 
@@ -74,10 +75,7 @@ def evaluate(
             score = {
                 key: getattr(scored, key) for key in ("value", "upper_bound", "certified_ratio", "violations")
             }
-            print(
-                json_text(score | {"feasible": not scored.violations, "best": _plain(stated, scored.best)}),
-                end="",
-            )
+            print_json(score | {"feasible": not scored.violations, "best": _plain(stated, scored.best)})
             return
         account = Account(stated, scored.best, MOST_ROWS)
         columns = account.columns()
@@ -101,7 +99,6 @@ def sweep(
     seed: Seed = None,
 ) -> None:
     """Show the best value, and its bound, at each budget."""
-    from drmax.cli.delivery import Delivery
     from drmax.files.plans import sweep_csv
     from drmax.files.wording import budget_columns
 
@@ -113,7 +110,7 @@ def sweep(
     delivery = Delivery(as_json, as_csv, output or [], force)
     delivery.check(stated.inputs, (".csv", ".json"))
     with announcing_compilation():
-        results = stated.sweep(budgets or stated.budgets_around(stated.domain.total))
+        results = stated.sweep(budgets) if budgets else stated.sweep_around()
 
     def show() -> None:
         print_columns(budget_columns(stated, results))
@@ -157,11 +154,5 @@ def _plain(stated: "ProblemFile", result: "Result") -> dict[str, Any]:
 def _report(stated: "ProblemFile", result: "Result") -> str:
     from drmax.files.report import report_html
 
-    others = [budget for budget in stated.budgets_around(result.budget) if budget != result.budget]
-    if not others or result.status == "interrupted":
-        return report_html(stated, result)
-    if "time_limit" in stated.options:
-        stated = replace(
-            stated, options=stated.options | {"time_limit": stated.options["time_limit"] / len(others)}
-        )
-    return report_html(stated, result, stated.sweep(others))
+    has_curve = result.budget is not None and result.status != "interrupted"
+    return report_html(stated, result, stated.sweep_around(beside=result) if has_curve else [])

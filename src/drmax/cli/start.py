@@ -1,5 +1,6 @@
 """The commands to start with: demo and init."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ import drmax
 from drmax.cli.solve import show_plan
 from drmax.cli.terminal import announcing_compilation, print_columns, print_paragraphs
 from drmax.errors import InputError, unknown
+from drmax.files.output import write_file
 
 if TYPE_CHECKING:
     from drmax.files.problem import ProblemFile
@@ -25,20 +27,15 @@ def init(
     folder: Annotated[Path, Argument(help="Where to write it.")] = Path(),
 ) -> None:
     """Write a small working problem file, with its tables, to edit."""
-    from drmax.files.output import write_file
-
     if kind not in KINDS:
         raise unknown("kind", kind, KINDS)
     copies = {folder / source.name: source for source in sorted((EXAMPLES / kind).iterdir())}
     for target in filter(Path.exists, copies):
         raise InputError(f"{target} exists; name another folder, as in: drmax init {kind} new-folder")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"{folder}: the folder cannot be made ({error.strerror})") from None
+    folder.mkdir(parents=True, exist_ok=True)
     for target, source in copies.items():
         write_file(target, source.read_text(encoding="utf-8"))
-    problem = folder / "problem.toml"
+    problem = shlex.quote(str(folder / "problem.toml"))
     then = (
         f"online start {problem} --state run.json --feedback bandit"
         if kind == "online"

@@ -2,19 +2,18 @@
 
 import json
 import math
-import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from drmax.files.text import printable
 
+if TYPE_CHECKING:
+    from rich.console import Console
 
-def printable(text: str) -> str:
-    """The text with its control characters spelt out, so that a name cannot steer the terminal."""
-    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)
+_WORDS = ("name", "held at", "beyond the history")  # the columns that hold no numbers
 
 
 def print_json(content: Any) -> None:
@@ -37,49 +36,54 @@ def _finite(content: Any) -> Any:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], *, left: Sequence[int] = (0,)) -> None:
     """Print a table of plain text. The columns in `left` hold words; the others hold numbers."""
     from rich import box
-    from rich.console import Console
     from rich.table import Table
-    from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, title in enumerate(header):
+    lines = [list(map(printable, row)) for row in [header, *rows]]
+    for index, title in enumerate(lines[0]):
+        is_words = index in left
         table.add_column(
-            Text(printable(title)), justify="left" if index in left else "right", overflow="fold"
+            title, justify="left" if is_words else "right", overflow="fold", no_wrap=not is_words
         )
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+    for line in lines[1:]:
+        table.add_row(*line)
+    # Only words are folded to fit: half a number would read as another number.
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    console = _console()
+    console.width = max(
+        console.width, sum(3 + (min(size, 10) if k in left else size) for k, size in enumerate(widths))
+    )
+    console.print(table)
 
 
 def print_columns(columns: Mapping[str, Sequence[str]]) -> None:
     """Print a table of figures, given by column, after an empty line."""
     print()
-    left = [index for index, title in enumerate(columns) if title in ("name", "held at")]
+    left = [index for index, title in enumerate(columns) if title in _WORDS]
     print_table(list(columns), zip(*columns.values(), strict=True), left=left)
 
 
 def print_heading(title: str) -> None:
-    from rich.console import Console
-
-    Console(soft_wrap=True).print(
-        "\n" + printable(title), style="bold", markup=False, emoji=False, highlight=False
-    )
+    _console().print("\n" + printable(title), style="bold")
 
 
 def print_paragraphs(paragraphs: Iterable[str], title: str = "") -> None:
     """Print plain text after an empty line, wrapped if it goes to a terminal."""
-    from rich.console import Console
-    from rich.text import Text
-
-    texts = [Text(printable(paragraph)) for paragraph in paragraphs]
-    if texts:
-        console = Console(soft_wrap=not sys.stdout.isatty())
+    if text := "\n".join(map(printable, paragraphs)):
         if title:
             print_heading(title)
-        else:
-            print()
-        for text in texts:
-            console.print(text)
+        console = _console()
+        console.print(text if title else "\n" + text, soft_wrap=not console.is_terminal)
+
+
+def _console() -> "Console":
+    """One that takes all text literally, and folds no table that goes to a file."""
+    from rich.console import Console
+
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 1000
+    return console
 
 
 @contextmanager

@@ -9,13 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from drmax.arrays import Ints
-from drmax.files.grids import SAMPLE_ROWS, Grid
-from drmax.files.numerals import MARKS, NumeralError, is_numeral, parse_numerals
+from drmax.files.grids import COMMENT_STARTS, SAMPLE_ROWS, Grid
+from drmax.files.numerals import MARKS, NumeralError, is_filler, is_numeral, parse_numerals
 from drmax.files.text import FileError
 
 TOTAL = re.compile(
-    r"\b(grand |sub-? ?)?(totals?|sum|summe|gesamt|totale|totaal|somme|suma)\b:?", re.IGNORECASE
+    r"\b(grand |sub-? ?)?(total[set]?|totaal|sum|s[ou]mm?[ae]|gesamt\w*|"
+    r"razem|celkem|итого|всего|[合总總][计計]|합계)\b:?",
+    re.IGNORECASE,
 )
+_FOOTNOTE = re.compile(r"(source|note)s?:", re.IGNORECASE)
 
 
 class Cells:
@@ -26,7 +29,7 @@ class Cells:
 
     def __init__(self, path: Path, grid: Grid, *, tidy_end: bool) -> None:
         self.path = path
-        self.notes: list[str] = []
+        self.notes = list(grid.notes)
         self._header_row = grid.first_row - 1
         tidied = list(zip(_tidied(grid.header), map(_tidied, grid.columns), strict=True))
         self.titles = [title for title, cells in tidied if title or any(cells)]
@@ -70,11 +73,16 @@ class Cells:
         """Drop empty rows, comments and repeats of the header."""
         if not len(self):
             return
-        first = self._columns[0]
-        if not all(first) or self.titles[0] in first or "\n# " in "\n".join(["", *first]):
-            rows = zip(*self._columns, strict=True)
-            header = tuple(self.titles)
-            self._keep([any(row) and row != header and not row[0].startswith("# ") for row in rows])
+        first, header = self._columns[0], tuple(self.titles)
+        starts = "\n".join(["", *first, ""])
+        if all(first) and not any("\n" + start in starts for start in (*COMMENT_STARTS, header[0] + "\n")):
+            return
+        rows = zip(*self._columns, strict=True)
+        kept = [any(row) and row != header and not row[0].startswith(COMMENT_STARTS) for row in rows]
+        for index, cell in enumerate(first):
+            if cell.startswith(COMMENT_STARTS) and any(map(is_numeral, self._row(index))):
+                self.note(f"row {self._rows[index]} is left out as a comment")
+        self._keep(kept)
 
     def _drop_ending(self) -> None:
         for _ in range(self._footnotes()):
@@ -86,19 +94,19 @@ class Cells:
             self.note(f"row {self._rows[labels.index(label)]}, {label!r}, is read as data and not as totals")
 
     def _footnotes(self) -> int:
-        """How many of the last rows hold one sentence each, set off from the table by an empty row."""
+        """How many of the last rows hold one sentence each, set off by an empty row or a word such as Source."""
         for size in range(1, min(len(self), SAMPLE_ROWS)):
             text, *others = self._row(-size)
             if " " not in text or not others or any(others):
                 break
-            if self._rows[-size] - self._rows[-size - 1] > 1:
+            if self._rows[-size] - self._rows[-size - 1] > 1 or _FOOTNOTE.match(text):
                 return size
         return 0
 
     def _ends_in_totals(self) -> bool:
         """Whether the last row has sums under a label such as Total; without the sums it is in doubt."""
         last = self._row(-1)
-        label, *others = [cell for cell in last if cell.strip("-–") and not is_numeral(cell)] or [""]
+        label, *others = [cell for cell in last if not is_filler(cell) and not is_numeral(cell)] or [""]
         if others or not (TOTAL.search(label) if label else not last[0] and len(self) > 2):
             return False
         if any(
@@ -115,7 +123,7 @@ class Cells:
     def _adds_up(cells: list[str]) -> bool:
         for mark in MARKS:
             try:
-                numbers = parse_numerals(cells, mark, percentages=True)
+                numbers = parse_numerals(cells, mark, percentages=True, dashes=True)
             except NumeralError:
                 continue
             *parts, total = np.nan_to_num(numbers).tolist()

@@ -57,13 +57,14 @@ class Constraints(Section):
     groups: dict[str, float] = Field(default_factory=dict)
     linear: list[LinearConstraint] = Field(default_factory=list)
 
-    def build(self, items: "Items", default_max: float) -> Domain:
-        """The simplest kind of set that has all these limits."""
+    def build(self, items: "Items", default_max: float, defined_on: tuple[float, float]) -> Domain:
+        """The simplest kind of set that has all these limits. `defined_on` is the objective's range of amounts."""
         if self.exact and self.budget is None:
             raise InputError("exact = true needs a budget")
         names, groups = items.names, items.groups()
         costs = items.column("cost", 1.0, least=0)
         lower, upper = items.bound("min", self.min, 0.0), items.bound("max", self.max, default_max)
+        items.require_bounds(lower, upper, defined_on)
         shared: dict[str, Any] = {"lower": lower, "upper": upper, "names": names}
         if not self.linear:
             return self._budgets(groups, costs, shared)
@@ -106,7 +107,9 @@ class Items:
     def column(self, title: str, default: float, least: float = -math.inf) -> Floats:
         values = np.full(len(self.names), default, dtype=np.float64)
         for table, positions in self._tables:
-            listed = table.numbers(title, math.nan, least=least, infinite=title == "max")
+            listed = table.numbers(
+                title, math.nan, least=least, infinite=title == "max", dashes=title in ("min", "current")
+            )
             given = ~np.isnan(listed)
             values[positions[given]] = listed[given]
         return values
@@ -129,9 +132,17 @@ class Items:
                     raise table.error(cells.index(alike[1]), cause)
         return list(groups)
 
-    def require_ordered_bounds(self) -> None:
-        """Refuse a row whose own min lies above its max, while its number is still known."""
-        for table, _ in self._tables:
-            least, most = table.numbers("min", math.nan), table.numbers("max", math.nan, infinite=True)
-            for index in np.flatnonzero(least > most)[:1]:
-                raise table.error(index, f"min, {least[index]:.12g}, is above max, {most[index]:.12g}")
+    def require_bounds(self, lower: Floats, upper: Floats, defined_on: tuple[float, float]) -> None:
+        """Refuse bounds that clash, or that the objective cannot take, while their row is still known."""
+        least, most = defined_on
+        for title, bounds, faulty, cause in (
+            ("min", lower, lower < least, f"but this objective takes no amount below {least:g}"),
+            ("max", upper, upper > most, f"but this objective takes no amount above {most:g}"),
+            ("min", lower, lower > upper, "which is above its max"),
+            ("max", upper, lower > upper, "which is below its min"),
+        ):
+            for table, positions in reversed(self._tables):
+                listed = table.numbers(title, math.nan, infinite=True, dashes=title == "min")
+                for index in np.flatnonzero(faulty[positions] & (listed == bounds[positions])):
+                    name = self.names[positions[index]]
+                    raise table.error(index, f"the {title} of {name!r} is {listed[index]:.12g}, {cause}")

@@ -21,7 +21,7 @@ from drmax.files.grids import (
 )
 from drmax.files.numerals import Mark, is_numeral
 from drmax.files.tables import Table, numbered
-from drmax.files.text import FileError, located, read_text
+from drmax.files.text import FileError, located, read_text_with_notes
 from drmax.objectives.graphs import Edges, Graph, from_edges
 
 MAX_NODES = 10_000_000
@@ -32,6 +32,9 @@ _WEIGHTS = ("weight", "probability", "value")
 _PREAMBLE = re.compile(r"(?:[ \t]*(?:[#%].*)?\n)*")
 _NOT_NUMERIC = re.compile(r"[^0-9.eE+\- \t\n]")
 _COMMENT = re.compile(r"^[ \t]*[#%].*|[ \t]#[ \t].*", re.MULTILINE)
+_TABLE_COMMENT = re.compile(r"^[ \t]*[#%](?:[ \t].*)?$", re.MULTILINE)  # there, #tag and Store # 5 are names
+_NETWORKX_DATA = re.compile(r"\{(?:[^{}\n]*?'weight': ([^,}\n]+))?[^{}\n]*\}$", re.MULTILINE)
+_NO_WEIGHT = re.compile(r"\b(id|year|date|time|timestamp)\b")
 
 
 def read_graph(
@@ -53,8 +56,7 @@ def read_graph(
         header: Whether the first row holds titles or counts, not an edge; needed only where that is unclear.
         decimal: The decimal mark of the weights; needed only where that is unclear.
     """
-    text = read_text(path) if is_text(path) else None
-    notes: list[str] = []
+    text, notes = read_text_with_notes(path) if is_text(path) else (None, ())
     if text is not None and text[:100].lstrip().lower().startswith("%%matrixmarket"):
         edges, says_directed = _market_edges(path, text, weighted, directed)
     else:
@@ -63,11 +65,12 @@ def read_graph(
             raise FileError(path, "the two sides of this bipartite graph share ids; read it as a long table")
         says_directed = bool(re.match(r"%\s*asym\b|#\s*Directed graph", preamble))
         grid = read_grid(path) if text is None else _split_edges(path, text, preamble.count("\n"))
-        edges, notes = _edges(path, grid, header, weighted, decimal)
+        edges, remarks = _edges(path, grid, header, weighted, decimal)
+        notes += tuple(remarks)
 
     if says_directed:
         reading = "but it is read as undirected" if directed is False else "and it is read so"
-        notes.append(f"{path.name}: the file has a directed graph, {reading}.")
+        notes += (f"{path.name}: the file has a directed graph, {reading}.",)
     # Seen without direction, the two arcs between a pair of nodes are one edge with both weights.
     folded = says_directed and directed is False and edges.weights is not None
     with located(path):
@@ -129,8 +132,11 @@ def parse_matrix_market(path: Path, text: str) -> "sparse.coo_array[np.float64, 
 def _split_edges(path: Path, text: str, skip: int) -> Grid:
     """The cells of an edge list. Its first row takes the header's place, whatever it turns out to be."""
     body = text.split("\n", skip)[-1]
+    if "}" in body:
+        body = _NETWORKX_DATA.sub(r"\1", body)
     if "#" in body or "%" in body:
-        body = _COMMENT.sub("", body)
+        is_table = re.match(r"(?!\s*\d+\s)[^#\n]*[,;|]", body)
+        body = (_TABLE_COMMENT if is_table else _COMMENT).sub("", body)
     lines = list(filter(str.strip, body.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]))
     if not lines:
         raise FileError(path, "there are no edges")
@@ -154,6 +160,12 @@ def _edges(
     first = [cell.strip() for cell in grid.header]
     if len(first) < 2:
         raise FileError(path, "a table of edges needs two columns of nodes")
+    down = grid.columns[0]
+    if (len(first) > 2 and first[1:] == down and not first[0].isdecimal()) or (
+        len(first) == len(down) + 1 > 5 and all(map(is_numeral, first))
+    ):
+        cause = "this looks like an adjacency matrix; list one edge a row, or save it as Matrix Market"
+        raise FileError(path, cause)
     if header is None:
         header = _starts_with_header(path, first, grid)
     size = None
@@ -198,7 +210,11 @@ def _starts_with_header(path: Path, first: list[str], grid: Grid) -> bool:
         in_doubt = int(first[1]) == len(tails) and all(
             not node.isdecimal() or float(node) <= int(first[0]) for node in {*tails, *heads}
         )
-    elif not tails or not {*first[:2]}.isdisjoint(map(str.strip, tails + heads)):
+    elif (
+        any(map(is_numeral, first[2:]))
+        or not tails
+        or not {*first[:2]}.isdisjoint(map(str.strip, tails + heads))
+    ):
         return False
     else:
         for title, cells in zip(first, grid.columns, strict=True):
@@ -225,7 +241,8 @@ def _edge_columns(table: Table) -> tuple[int, int, int | None]:
         if len(titled) < 2:
             raise table.header_error("a table of edges needs the columns source and target")
         tail, head = titled[:2]
-    numeric = [k for k in titled if k not in (tail, head) and table.is_numeric(k)]
+    others = [k for k in titled if k not in (tail, head) and not _NO_WEIGHT.search(heading(table.titles[k]))]
+    numeric = list(filter(table.is_numeric, others))
     if weight is None and numeric and numeric[0] > max(tail, head):
         weight = numeric[0]
     return tail, head, weight

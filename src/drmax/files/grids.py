@@ -5,19 +5,18 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from drmax.errors import import_extra
-from drmax.files.text import FileError, read_bytes, read_text
+from drmax.files.numerals import beyond_doubt
+from drmax.files.text import FileError, read_bytes, read_text_with_notes
 
 MAX_CELLS = 50_000_000
 SAMPLE_ROWS = 60  # the header is looked for among these
 SEPARATORS = "\t;,|"  # in a tie the earlier wins: commas also stand inside numbers
+COMMENT_STARTS = ("# ", "```")
 
 _WORKBOOK = re.compile(r"(.*\.(?:xlsx|xlsm|xlsb|xls|ods))(?:#(.+))?", re.IGNORECASE)
 _PARQUET = (".parquet", ".pq")
@@ -27,7 +26,8 @@ class Grid(NamedTuple):
     header: list[str]
     columns: list[list[str]]
     first_row: int  # the number, in the file, of the row below the header
-    has_points: bool = False  # whether the format makes 1.234 a fraction, unless the cells show otherwise
+    has_points: bool = False  # whether the separator makes 1.234 a fraction, unless the cells show otherwise
+    notes: tuple[str, ...] = ()
 
 
 def heading(title: str) -> str:
@@ -45,15 +45,11 @@ def read_grid(path: Path, titles: Sequence[str] = ()) -> Grid:
         return _read_workbook(path.with_name(workbook[1]), workbook[2], titles)
     if path.suffix.lower() in _PARQUET:
         return _read_parquet(path)
-    text = read_text(path)
+    text, notes = read_text_with_notes(path)
     separator, sample = sniff(text, titles)
     top = _header_index(path, sample, titles)
-    return Grid(
-        sample[top],
-        split_columns(path, text, separator, top + 1, len(sample[top])),
-        top + 2,
-        separator == ",",
-    )
+    columns = split_columns(path, text, separator, top + 1, len(sample[top]))
+    return Grid(sample[top], columns, top + 2, separator == ",", notes)
 
 
 def sniff(text: str, titles: Sequence[str] = (), separators: str = SEPARATORS) -> tuple[str, list[list[str]]]:
@@ -80,8 +76,11 @@ def _lenient_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 
 def _titled_row(sample: list[list[str]], titles: Sequence[str]) -> int | None:
     wanted = set(map(heading, titles))
-    rows = (index for index, row in enumerate(sample) if wanted and wanted <= set(map(heading, row)))
-    return next(rows, None)
+    for index, row in enumerate(sample if wanted else []):
+        line = heading(" ".join(row))  # in a wide table, this one search spares one for each cell
+        if all(title in line for title in wanted) and wanted <= set(map(heading, row)):
+            return index
+    return None
 
 
 def _header_index(where: object, sample: list[list[str]], titles: Sequence[str]) -> int:
@@ -102,18 +101,8 @@ def _extent(row: Sequence[str]) -> int:
 
 def split_columns(path: Path, text: str, separator: str, skip: int, width: int) -> list[list[str]]:
     """The columns of the rows after the first `skip`. A space stands for any run of blanks."""
-    *above, body = text.split("\n", skip)
-    body = body.rstrip("\n") if len(above) == skip else ""
-    height = body.count("\n") + 1
-    _require_cells(path, max(height * width, 0 if separator == " " else body.count(separator)))
-    if body.strip() and not any(line.count('"') % 2 for line in above) and f'{separator} "' not in body:
-        # NumPy is the faster, but only for a full rectangle with one row a line.
-        with suppress(ValueError):
-            cells = np.loadtxt(
-                body.split("\n"), object, None, separator.strip(" ") or None, quotechar='"', ndmin=2
-            )
-            if cells.shape == (height, width):
-                return list(cells.T.tolist())
+    height = text.count("\n") + (not text.endswith("\n")) - skip
+    _require_cells(path, max(height * width, 0 if separator == " " else text.count(separator)))
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         return _transposed(path, islice(reader, skip, None), skip + 1, width)
@@ -127,7 +116,7 @@ def _transposed(where: object, rows: Iterator[list[str]], first_row: int, width:
     while batch := list(islice(rows, 256)):
         if max(map(len, batch)) > width:
             for number, row in enumerate(batch, first_row + len(columns[0])):
-                if _extent(row) > width and not row[0].startswith("# "):
+                if _extent(row) > width and not row[0].startswith(COMMENT_STARTS):
                     cause = f"it has {_extent(row)} cells, not {width}; quote a cell that holds the separator"
                     raise FileError(where, cause, number)
         parts = chain(zip_longest(*batch, fillvalue=""), [[""] * len(batch)] * width)
@@ -171,9 +160,19 @@ def _read_parquet(path: Path) -> Grid:
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
         order = sorted(range(table.num_columns), key=lambda k: table.column_names[k] not in index)
         header = [re.sub(r"^__index_level_\d+__$", "", table.column_names[k]) for k in order]
-        columns = [[cell or "" for cell in table.column(k).cast("string").to_pylist()] for k in order]
+        columns = [_column_text(table.column(k)) for k in order]
     except FileError:
         raise
     except (arrow.ArrowException, OSError, ValueError) as error:
         raise FileError(path, f"this is not a readable Parquet table ({str(error).strip()})") from None
-    return Grid(header, columns, 1, has_points=True)
+    return Grid(header, columns, 1)
+
+
+def _column_text(column: Any) -> list[str]:
+    from pyarrow import types
+
+    if types.is_nested(column.type):
+        return ["" if cell is None else str(cell) for cell in column.to_pylist()]
+    cells = [cell or "" for cell in column.cast("string").to_pylist()]
+    has_fractions = types.is_floating(column.type) or types.is_decimal(column.type)
+    return list(map(beyond_doubt, cells)) if has_fractions else cells

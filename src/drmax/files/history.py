@@ -38,7 +38,9 @@ class FittedHistory:
             for column in sorted({*channels} & {*others} | {table.position(outcome)} & {*channels, *others}):
                 raise InputError(f"{table.titles[column]!r} can be only one of outcome, spend and control")
             self._names = tuple(table.titles[column] for column in channels)
-            self._spend = np.column_stack([table.numbers(column, least=0) for column in channels])
+            self._spend = np.column_stack(
+                [table.numbers(column, least=0, dashes=True) for column in channels]
+            )
             background = np.array([table.numbers(column, percentages=True) for column in others])
             background = background.reshape(len(others), len(table)).T
             self._fit = fit_curves(self._spend, table.numbers(outcome), background, self._names, curve)
@@ -89,9 +91,8 @@ class FittedHistory:
         ]
 
     def problem_lines(self, table: Path) -> list[str]:
-        budget = float(
-            f"{self._spend.mean(axis=0).sum() * (1 + 5e-6):.6g}"
-        )  # rounded up: today's plan must fit
+        # Rounded up, so that today's plan fits.
+        budget = float(f"{self._spend.mean(axis=0).sum() * (1 + 5e-6):.6g}")
         name = json.dumps(table.name, ensure_ascii=False)
         return [
             "[objective]",

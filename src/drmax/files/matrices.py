@@ -1,9 +1,10 @@
 """Matrices with names for their rows and columns, from long tables, wide tables and Matrix Market files."""
 
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,12 +14,12 @@ from drmax.files.cells import TOTAL
 from drmax.files.graphs import counting_names, parse_matrix_market
 from drmax.files.grids import heading
 from drmax.files.numerals import is_numeral
-from drmax.files.tables import INDEX_TITLES, Table, how_to_ignore, numbered
+from drmax.files.tables import INDEX_TITLES, SYNONYMS, Table, how_to_ignore, numbered
 from drmax.files.text import FileError, read_text
 from drmax.matrices import Rows
 
 _LABEL_TITLES = (*INDEX_TITLES, "name", "id", "target", "row", "item")
-_WEIGHT_TITLES = ("weight", "weights", "wieght", "demand", "population", "people")
+_MEANS_WEIGHT = re.compile(SYNONYMS["weight"])
 
 
 class Entries(NamedTuple):
@@ -49,6 +50,17 @@ class Layout(NamedTuple):
     ignore: Sequence[str] = ()
     form: Literal["long", "wide"] | None = None
 
+    @property
+    def rules(self) -> dict[str, Any]:
+        """How a table is to read the entries."""
+        is_probability = self.most == 1
+        return {
+            "least": self.least,
+            "most": self.most,
+            "percentages": is_probability,
+            "dashes": is_probability,
+        }
+
 
 def is_market_file(path: Path) -> bool:
     return ".mtx" in map(str.lower, path.suffixes)
@@ -72,9 +84,9 @@ def table_entries(table: Table, layout: Layout) -> Entries:
 def _long(table: Table, layout: Layout) -> Entries:
     rows, row_names = table.coded(layout.row)
     columns, column_names = table.coded(layout.column)
-    table.refuse_others([title for title in layout[:4] if isinstance(title, str)], layout.ignore)
+    table.skip_others([title for title in layout[:4] if isinstance(title, str)], layout.ignore, layout.value)
     default = None if table.has(layout.value) else layout.unlisted_value
-    values = _values(table, layout.value, layout, default)
+    values = table.numbers(layout.value, default, **layout.rules)
 
     keys = rows * len(column_names) + columns
     if (np.diff(np.sort(keys)) == 0).any():
@@ -94,10 +106,6 @@ def _long(table: Table, layout: Layout) -> Entries:
     return Entries(rows[first], columns[first], values[first], row_names, column_names, weights)
 
 
-def _values(table: Table, column: str | int, layout: Layout, default: float | None) -> Floats:
-    return table.numbers(column, default, least=layout.least, most=layout.most, percentages=layout.most == 1)
-
-
 def _require_agreement(table: Table, values: Floats, first: Ints, cause: str) -> None:
     if (differs := values != values[first]).any():
         index = differs.argmax()
@@ -110,11 +118,11 @@ def _wide(table: Table, layout: Layout) -> Entries:
     weighs = layout.weight is not None and table.has(layout.weight)
     names, columns = split_wide(table, layout.row, [*layout.ignore, *[layout.weight or ""] * weighs])
     for title in (table.titles[column] for column in columns if layout.weight and not weighs):
-        if heading(title) in _WEIGHT_TITLES:
+        if _MEANS_WEIGHT.search(heading(title)):
             raise table.header_error(
                 f"if {title!r} holds the targets' weights, set weight = {title!r}; else rename it"
             )
-    dense = np.column_stack([_values(table, column, layout, math.nan) for column in columns])
+    dense = table.block(columns, math.nan, **layout.rules)
     weights = table.numbers(layout.weight or "", least=0) if weighs else None
     listed = ~np.isnan(dense)
     rows, listed_columns = listed.nonzero()
@@ -127,7 +135,10 @@ def split_wide(table: Table, label: str, ignore: Sequence[str]) -> tuple[Names |
     if all(map(is_numeral, table.titles)) and not all(map(str.isdecimal, table.titles)):
         raise table.header_error("the first row must name the columns, but it holds numbers")
     skipped = {table.position(title) for title in ignore if table.has(title)}
-    labels = table.position(label) if table.has(label) else _first_if_labels(table, label)
+    titled = next(filter(table.has, (label, "name")), None)
+    labels = _first_if_labels(table, label) if titled is None else table.position(titled)
+    if heading(table.titles[0]) in INDEX_TITLES:
+        skipped.add(0)
     columns = []
     for column in sorted(set(range(len(table.titles))) - skipped - {labels}):
         if any(cells := table.texts(column)) and not any(map(is_numeral, cells)):
@@ -138,7 +149,7 @@ def split_wide(table: Table, label: str, ignore: Sequence[str]) -> tuple[Names |
     if not titles or not all(titles) or len(set(titles)) < len(titles):
         raise table.header_error("a wide table needs columns of numbers, each with a title of its own")
     if TOTAL.fullmatch(titles[-1]):
-        raise table.header_error(f"{titles[-1]!r} looks like totals; {how_to_ignore(titles[-1])}")
+        raise table.header_error(f"{titles[-1]!r} looks like totals; to skip it, {how_to_ignore(titles[-1])}")
     return None if labels is None else table.names(labels), columns
 
 

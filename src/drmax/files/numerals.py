@@ -16,8 +16,11 @@ MARKS: tuple[Mark, Mark] = (".", ",")
 _OTHER = {".": ",", ",": "."}
 _GAPS = " '’\xa0\u2009\u202f"
 _CURRENCY = r"[A-Z]{0,3}[$€£¥₹₩₽₺₪]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|BRL|MXN|kr\.?|zł"
-_BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "\\n"})
-_INFINITE = frozenset({"inf", "infinity", "∞"})
+_BLANKS = frozenset({"", "na", "n/a", "nan", "null", "none", "\\n"})
+_INFINITE = frozenset({"inf", "infinity", "∞", "no limit", "unlimited"})
+_DASHES = frozenset("-–—")
+_ROUND_SUMS: dict[Mark, str] = {".": r"(?<!R)[$£]\d+,\d\d0", ",": r"\d\.\d\d0 ?€"}
+_ACCOUNTING_ZERO = re.compile(rf"(?:{_CURRENCY})\s*-|-\s*(?:{_CURRENCY})")
 
 
 class NumeralError(ValueError):
@@ -26,6 +29,16 @@ class NumeralError(ValueError):
     def __init__(self, index: int, cause: str) -> None:
         super().__init__(cause)
         self.index = index
+
+
+def beyond_doubt(numeral: str) -> str:
+    """A stored number as text: a fourth decimal shows that the point of 1.234 does not separate thousands."""
+    return numeral + "0" if numeral[-4:-3] == "." else numeral
+
+
+def marks_of_money(text: str) -> set[Mark]:
+    """The decimal marks that round sums imply: nobody writes $1.50 as $1,500, or 1,50 € as 1.500 €."""
+    return {mark for mark, pattern in _ROUND_SUMS.items() if re.search(pattern, text)}
 
 
 def proven_marks(text: str) -> set[Mark]:
@@ -46,8 +59,10 @@ def _as_decimal(mark: str) -> str:
     return rf"{m}(?:{by_what_follows}|(?:{by_what_precedes}|(?<=\d{{4}}{m}))\d)"
 
 
-def parse_numerals(cells: list[str], mark: Mark, *, percentages: bool = False) -> Floats:
-    """The numbers in the cells, with NaN for those that are empty or say so."""
+def parse_numerals(
+    cells: list[str], mark: Mark, *, percentages: bool = False, dashes: bool = False
+) -> Floats:
+    """The numbers in the cells, with NaN for those that are empty or say so. With `dashes`, - is 0."""
     joined = "\n".join(cells)
     if "_" not in joined and _OTHER[mark] not in joined:
         plain = cells if mark == "." else joined.replace(",", ".").split("\n")
@@ -58,7 +73,7 @@ def parse_numerals(cells: list[str], mark: Mark, *, percentages: bool = False) -
     currencies: set[str] = set()
     for cell in dict.fromkeys(cells):
         try:
-            numbers[cell] = _parse(cell, mark, percentages, currencies)
+            numbers[cell] = 0.0 if dashes and cell in _DASHES else _parse(cell, mark, percentages, currencies)
         except ValueError as error:
             raise NumeralError(cells.index(cell), str(error)) from None
     return np.fromiter(map(numbers.__getitem__, cells), np.float64, len(cells))
@@ -66,6 +81,11 @@ def parse_numerals(cells: list[str], mark: Mark, *, percentages: bool = False) -
 
 def is_numeral(cell: str) -> bool:
     return bool(_numeral(".").fullmatch(cell) or _numeral(",").fullmatch(cell))
+
+
+def is_filler(cell: str) -> bool:
+    """Whether the cell is empty, or holds what people put for nothing or for no limit."""
+    return cell.lower() in _BLANKS or cell.lower() in _INFINITE or cell.strip("$€£ ") in _DASHES
 
 
 @cache
@@ -83,6 +103,10 @@ def _parse(cell: str, mark: str, percentages: bool, currencies: set[str]) -> flo
     if found is None:
         if cell.lower() in _BLANKS | _INFINITE:
             return math.nan if cell.lower() in _BLANKS else math.inf
+        if _ACCOUNTING_ZERO.fullmatch(cell):
+            return 0.0
+        if cell in _DASHES:
+            raise ValueError("which may mean 0 or no value; write 0, or leave it empty")
         if is_numeral(cell):
             raise ValueError(f"but other numbers here have {mark!r} as their decimal mark")
         raise ValueError("which is not a number")

@@ -9,9 +9,7 @@ from drmax import objectives
 from drmax.errors import unknown
 from drmax.files.form import UNCAPPED, Form, feature_rows, read_features, read_symmetric
 from drmax.files.graphs import read_graph
-from drmax.files.matrices import (
-    Entries,
-)
+from drmax.files.matrices import Entries
 from drmax.files.pairs import FacilityForm, ReachForm
 from drmax.files.settings import validated
 from drmax.files.sources import Sources
@@ -34,10 +32,14 @@ class CurvesForm(Form):
             if curve not in CURVES:
                 raise table.error(index, unknown("curve", curve, CURVES))
         half, shape = table.numbers("half"), table.numbers("shape", 1.0)
+        is_shapeless = np.isin(curves, ["log", "exponential"])
+        if (shape[is_shapeless] != 1).any():
+            table.note("log and exponential curves have no shape, so theirs is not used")
+        shape[is_shapeless] = 1
         for title, values in (("half", half), ("shape", shape)):
             if values.min() <= 0:
                 raise table.error(values.argmin(), f"{title} is {values.min():g}, but it must be positive")
-        scale = table.numbers("scale", least=0)
+        scale = table.numbers("scale", least=0, dashes=True)
         return objectives.ResponseCurves(curves, scale, half, shape, names=table.names("name"))
 
 

@@ -9,13 +9,7 @@ from drmax import objectives
 from drmax.arrays import Floats, Names
 from drmax.errors import InputError
 from drmax.files.form import Form, read_features
-from drmax.files.matrices import (
-    Entries,
-    Layout,
-    is_market_file,
-    market_entries,
-    table_entries,
-)
+from drmax.files.matrices import Entries, Layout, is_market_file, market_entries, table_entries
 from drmax.files.sources import Sources
 from drmax.files.text import FileError
 from drmax.objectives.base import Objective

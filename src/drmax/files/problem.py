@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -99,17 +99,28 @@ class ProblemFile:
         with located(self.path):
             return drmax.sweep(self.known_objective, self._budgeted, budgets, **self._options)
 
-    def budgets_around(self, budget: float | None) -> list[float]:
-        """Budgets from a quarter of this one to twice it, without those that the other limits rule out."""
-        if budget is None:
-            return []
-        budgets = (round(share * budget) if self.integer else share * budget for share in _SWEPT_SHARES)
-        possible = []
-        for total in sorted(set(budgets)):
-            with suppress(InfeasibleError):
-                self.domain.with_total(total)
-                possible.append(float(total))
-        return possible
+    def sweep_around(self, beside: "Result | None" = None) -> list["Result"]:
+        """Results from a quarter of the budget to twice it, without those that the other limits rule out.
+
+        Beside a result, the budget is its own, which is left out; the others share one time limit.
+        """
+        with located(self.path):
+            budget = (beside.budget if beside else self._budgeted.total) or 0.0
+        budgets = {round(share * budget) if self.integer else share * budget for share in _SWEPT_SHARES}
+        totals, options = sorted(budgets - {budget} if beside else budgets), self._options
+        if beside and totals and "time_limit" in options:
+            options["time_limit"] /= len(totals)
+        results: list[Result] = []
+        for total in totals:
+            with suppress(InfeasibleError), located(self.path):
+                domain = self.domain.with_total(total)
+                # From the last plan, so that the value never falls as the budget grows.
+                start = results[-1].x if results and domain.contains(results[-1].x) else None
+                result = drmax.maximize(self.known_objective, domain, current=start, **options)
+                results.append(replace(result, current=None, current_value=None))
+                if result.status == "interrupted":
+                    break
+        return results
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -140,8 +151,8 @@ def load_problem(
         if constraints.table is not None:
             sources.item_table(constraints.table)
         items = Items(_names(objective, constraints, sources), sources.item_tables)
-        items.require_ordered_bounds()
-        domain = constraints.build(items, form.default_max if form else math.inf)
+        defined_on = Objective.defined_on if objective is None else objective.defined_on
+        domain = constraints.build(items, form.default_max if form else math.inf, defined_on)
     current = items.column("current", math.nan)
     least, most = (items.column(title, math.nan) for title in OBSERVED_COLUMNS)
     return ProblemFile(

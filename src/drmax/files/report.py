@@ -9,6 +9,7 @@ import numpy as np
 from drmax.api.result import Result
 from drmax.files.charts import budget_chart
 from drmax.files.problem import ProblemFile
+from drmax.files.text import printable
 from drmax.files.wording import Account, budget_columns, figure, percent
 
 MOST_ROWS = 200
@@ -23,6 +24,7 @@ def report_html(problem: ProblemFile, result: Result, curve: Sequence[Result] = 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("drmax.files", "."),
         autoescape=True,
+        finalize=lambda shown: printable(shown) if type(shown) is str else shown,  # not the template's markup
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

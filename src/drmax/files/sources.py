@@ -20,9 +20,8 @@ class Sources:
     ignore: Sequence[str] = ()  # columns to skip
     paths: list[Path] = field(default_factory=list)
     item_tables: list[Table] = field(default_factory=list)  # those that may hold `ITEM_COLUMNS`
-    notes: list[list[str]] = field(
-        default_factory=list
-    )  # one list a file: a table adds to its own as it is read
+    # One list a file, as a table adds to its own while it is read.
+    notes: list[list[str]] = field(default_factory=list)
 
     def path(self, name: str) -> Path:
         self.paths.append(self.problem.parent / name)
@@ -36,7 +35,7 @@ class Sources:
     def item_table(self, name: str, required: Sequence[str] = (), optional: Sequence[str] = ()) -> Table:
         """A table with a row for each item of the plan, which may also give the item's limits."""
         table = self.table(name, ["name", *required])
-        table.refuse_others([*ITEM_COLUMNS, *required, *optional], self.ignore)
+        table.skip_others([*ITEM_COLUMNS, *required, *optional], self.ignore)
         names = table.texts("name")
         names[:] = map(unescaped, table.names("name"))
         self.item_tables.append(table)

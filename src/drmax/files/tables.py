@@ -7,8 +7,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,26 @@ from drmax.arrays import Floats, Ints, Names
 from drmax.errors import unknown
 from drmax.files.cells import Cells
 from drmax.files.grids import SAMPLE_ROWS, Grid, heading, read_grid
-from drmax.files.numerals import Mark, NumeralError, is_numeral, parse_numerals, proven_marks
+from drmax.files.numerals import (
+    Mark,
+    NumeralError,
+    is_filler,
+    is_numeral,
+    marks_of_money,
+    parse_numerals,
+    proven_marks,
+)
 
 INDEX_TITLES = ("", "unnamed: 0", "index")  # what data frames write above their row numbers
+
+# Titles that may stand for a column of ours. To skip one of them could change the answer.
+SYNONYMS = {
+    "min": r"\b(min|minimum|floor|lower|least)\b",
+    "max": r"\b(max|maximum|cap|capacity|ceiling|limit|upper|most)\b|^budget$",
+    "cost": r"\b(costs?|price)\b",
+    "current": r"\b(current|today)\b",
+    "weight": r"^(weights?|demand|population|people)$",
+}
 
 
 def read_table(
@@ -41,7 +59,7 @@ def numbered(*columns: list[str]) -> tuple[list[Ints], Names]:
 
 
 def how_to_ignore(title: str) -> str:
-    return f"to skip it, put ignore = [{title!r}] at the top of the problem file"
+    return f"put ignore = [{title!r}] at the top of the problem file"
 
 
 def lookalikes(names: Names) -> tuple[str, str] | None:
@@ -131,23 +149,27 @@ class Table(Cells):
                 raise self.error(index, unknown("name", name, known))
         return np.array([position[name] for name in names])
 
-    def numbers(
+    def numbers(self, column: str | int, default: float | None = None, **rules: Any) -> Floats:
+        """A column of numbers, under the rules of `block`. `default` also fills a missing column."""
+        if default is not None and isinstance(column, str) and not self.has(column):
+            return np.full(len(self), default, dtype=np.float64)
+        return self.block([self.position(column)], default, **rules)[:, 0]
+
+    def block(
         self,
-        column: str | int,
+        positions: Sequence[int],
         default: float | None = None,
         *,
         least: float = -math.inf,
         most: float = math.inf,
         infinite: bool = False,
         percentages: bool = False,
+        dashes: bool = False,
     ) -> Floats:
-        """A column of numbers. `default` fills empty cells, or a missing column."""
-        if default is not None and isinstance(column, str) and not self.has(column):
-            return np.full(len(self), default, dtype=np.float64)
-        position = self.position(column)
-        cells = self._columns[position]
+        """Columns of one kind of number. `default` fills empty cells, and `dashes` says that - is 0."""
+        cells = list(chain.from_iterable(self._columns[position] for position in positions))
         try:
-            numbers = parse_numerals(cells, self._mark(cells), percentages=percentages)
+            numbers = parse_numerals(cells, self._mark(cells), percentages=percentages, dashes=dashes)
             for faulty, cause in (
                 (np.isnan(numbers) & (default is None), "but a number is needed"),
                 (numbers == -np.inf if infinite else np.isinf(numbers), "but it must be finite"),
@@ -157,28 +179,45 @@ class Table(Cells):
                 if faulty.any():
                     raise NumeralError(int(faulty.argmax()), cause)
         except NumeralError as error:
+            column, index = divmod(error.index, len(self))
             content = repr(cells[error.index][:60]) if cells[error.index] else "empty"
-            raise self.error(error.index, f"{self._called(position)} is {content}, {error}") from None
-        return numbers if default is None else np.where(np.isnan(numbers), default, numbers)
+            raise self.error(index, f"{self._called(positions[column])} is {content}, {error}") from None
+        if default is not None:
+            numbers[np.isnan(numbers)] = default
+        return numbers.reshape(len(positions), len(self)).T
 
     def is_numeric(self, column: str | int) -> bool:
         """Whether most of the first filled cells hold numbers."""
-        sample = list(filter(None, self.texts(column)[:SAMPLE_ROWS]))
+        sample = [cell for cell in self.texts(column)[:SAMPLE_ROWS] if not is_filler(cell)]
         return 2 * sum(map(is_numeral, sample)) > len(sample)
 
-    def refuse_others(self, known: Sequence[str], ignore: Iterable[str] = ()) -> None:
-        """Refuse a column that looks like a misspelt one, or whose numbers could be meant as limits."""
+    def skip_others(
+        self, known: Sequence[str], ignore: Iterable[str] = (), wanted: str | None = None
+    ) -> None:
+        """Note the other columns, but refuse one that may be meant as a known column which is absent.
+
+        If the column `wanted` is absent, that goes for any column of numbers.
+        """
         expected = {heading(title) for title in [*known, *ignore]}
         absent = [title for title in known if not self.has(title)]
         for position, title in enumerate(self.titles):
-            is_index = position == 0 and heading(title) in INDEX_TITLES
-            if is_index or heading(title) in expected or not any(self._columns[position]):
+            words, is_numeric = heading(title), self.is_numeric(position)
+            if (
+                words in expected
+                or (position == 0 and words in INDEX_TITLES)
+                or not any(self._columns[position])
+            ):
                 continue
-            if self.is_numeric(position) and not title:
+            if is_numeric and not title:
                 raise self.header_error(f"column {position + 1} holds numbers, but has no title")
-            if self.is_numeric(position) or difflib.get_close_matches(heading(title), absent, cutoff=0.7):
-                complaint = unknown("column", heading(title), absent or known)
-                raise self.header_error(f"{complaint} ({how_to_ignore(title)})")
+            meant = difflib.get_close_matches(words, absent, n=1, cutoff=0.7)
+            if is_numeric:
+                meant += [ours for ours in absent if ours in SYNONYMS and re.search(SYNONYMS[ours], words)]
+                meant += [ours for ours in absent if ours == wanted]
+            if meant:
+                raise self.header_error(
+                    f"unknown column {title!r}; did you mean {meant[0]!r}? If not, {how_to_ignore(title)}"
+                )
             self.note(f"the column {title or position + 1!r} is not used")
 
     def _called(self, position: int) -> str:
@@ -199,10 +238,13 @@ class Table(Cells):
         index = next(doubtful, None)
         if index is None:
             return "."
-        if self._has_points and "," not in joined and not self._marks_elsewhere:
-            if round_one := re.search(r"^.*\.\d\d0$", joined, re.MULTILINE):
-                self.note(f"the point in {round_one[0]} is read as a decimal point")
-            return "."
+        if self._has_points and not self._marks_elsewhere:
+            # Where commas separate the cells, 1.234 is a fraction; 1,230 is not, or its zero would be needless.
+            mark, where = (",", self._numerals) if "," in joined else (".", joined)
+            if round_one := re.search(rf"\d+[{mark}]\d\d0\b", where):
+                self.note(f"{round_one[0]} is read as {float(round_one[0].replace(',', '')):g}")
+            if round_one or mark == ".":
+                return "."
         raise NumeralError(
             index,
             "and nothing shows whether that mark separates thousands or decimals; "
@@ -210,6 +252,10 @@ class Table(Cells):
         )
 
     @cached_property
-    def _marks_elsewhere(self) -> set[Mark]:
+    def _numerals(self) -> str:
         numeric = (k for k in range(len(self.titles)) if k not in self._labels and self.is_numeric(k))
-        return proven_marks("\n".join("\n".join(self._columns[position]) for position in numeric))
+        return "\n".join(chain.from_iterable(self._columns[position] for position in numeric))
+
+    @cached_property
+    def _marks_elsewhere(self) -> set[Mark]:
+        return proven_marks(self._numerals) or marks_of_money(self._numerals)

@@ -1,19 +1,22 @@
 """Files as bytes and as text, within a limit on their size."""
 
 import bz2
+import difflib
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import chardet
-
-from drmax.errors import InfeasibleError, InputError, unknown
+from drmax.errors import InfeasibleError, InputError
 
 MAX_FILE_BYTES = 512 * 2**20
 
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "cp1252")
+# In a few names, other code pages cannot be told from this one.
+_CODE_PAGE = "cp1252"
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _UNPACKERS = {".gz": gzip.open, ".bz2": bz2.open}
 
 
@@ -49,21 +52,41 @@ def read_bytes(path: Path) -> bytes:
             if len(content) <= MAX_FILE_BYTES:
                 return content
     except FileNotFoundError:
-        beside = sorted(other.name for other in path.parent.glob("*.*"))
-        raise FileError(path, unknown("file", path.name, beside) if beside else "no such file") from None
+        nearest = difflib.get_close_matches(
+            path.name, [file.name for file in path.parent.glob("*.*")], 1, 0.8
+        )
+        hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
+        raise FileError(path, f"there is no such file{hint}") from None
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise FileError(path, f"cannot be read ({getattr(error, 'strerror', None) or error})") from None
     raise FileError(path, f"the file is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
 
 
 def read_text(path: Path) -> str:
-    """The file's text, with every kind of line end as a newline."""
+    return read_text_with_notes(path)[0]
+
+
+def read_text_with_notes(path: Path) -> tuple[str, tuple[str, ...]]:
+    """The file's text with every kind of line end as a newline, and a note if its encoding is a guess."""
+    import chardet
+
     content = read_bytes(path)
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=(*_UNICODE, _CODE_PAGE))
+    encoding = found["encoding"] or "utf-8"
     try:
-        found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
-        text = content.decode(found["encoding"] or "utf-8")
+        text = content.decode(encoding)
     except UnicodeError:
         text = "\0"
     if "\0" in text:
         raise FileError(path, "this is not text in a known encoding; save it as UTF-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if encoding.lower() in _UNICODE:
+        return text, ()
+    return text, (
+        f"{path.name}: it is read as Western European text; if letters look wrong, save it as UTF-8.",
+    )
+
+
+def printable(text: str) -> str:
+    """The text with its control characters spelt out, so that a name cannot steer what is shown around it."""
+    return _CONTROLS.sub(lambda control: ascii(control[0])[1:-1], text)

@@ -152,8 +152,8 @@ class Account:
     @cached_property
     def _is_choice(self) -> bool:
         """Whether items are just taken or left, so that being at the maximum says nothing new."""
-        domain = self.result.domain
-        return self.problem.integer and bool((domain.caps == 1).all()) and not domain.lower.any()
+        domain, x = self.result.domain, self.result.x
+        return bool((domain.caps == 1).all() and np.isin(x, (0, 1)).all()) and not domain.lower.any()
 
     def _limit_of(self, name: str) -> str:
         return next((side for side in ("maximum", "minimum") if f"{side} of {name}" in self._binding), "")

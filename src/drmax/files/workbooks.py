@@ -7,10 +7,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from drmax.errors import unknown
-from drmax.files.numerals import is_numeral
+from drmax.files.numerals import beyond_doubt, is_numeral
 from drmax.files.text import MAX_FILE_BYTES, FileError, read_bytes
 
 _UNCALCULATED = re.compile(rb'(<c r="\w+")(?: s="\d+")?><f>([^<]*)</f>(?:<v ?/>|<v></v>)?(?=</c>)')
@@ -20,7 +20,7 @@ _DAMAGE = (CalamineError, zipfile.BadZipFile, zlib.error, OSError, EOFError, Run
 def read_sheets(path: Path, wanted: str | None) -> list[Any]:
     """The sheet of that name, or else the visible ones; only those that hold something."""
     try:
-        book = CalamineWorkbook.from_filelike(_with_errors_as_text(path))
+        book = CalamineWorkbook.from_filelike(_with_bare_formulas_as_text(path))
         if wanted is not None and wanted not in book.sheet_names:
             raise FileError(path, unknown("sheet", wanted, book.sheet_names))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
@@ -38,7 +38,8 @@ def read_sheets(path: Path, wanted: str | None) -> list[Any]:
 
 
 def sheet_rows(sheet: Any, count: int | None = None) -> list[list[str]]:
-    return [list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False, nrows=count)]
+    rows = sheet.to_python(skip_empty_area=False, nrows=count, preserve_errors=True)
+    return [list(map(_cell_text, row)) for row in rows]
 
 
 def body_rows(path: Path, sheet: Any, skip: int) -> list[list[str]]:
@@ -61,8 +62,8 @@ def _has_merges(path: Path) -> bool:
     return path.suffix.lower() != ".ods"
 
 
-def _with_errors_as_text(path: Path) -> io.BytesIO:
-    """The workbook. Calamine takes #REF! and uncalculated formulas for empty cells, which would lift a limit."""
+def _with_bare_formulas_as_text(path: Path) -> io.BytesIO:
+    """The workbook. Calamine takes a formula that was never calculated for an empty cell, which would lift a limit."""
     original, mended = io.BytesIO(read_bytes(path)), io.BytesIO()
     if path.suffix.lower() not in (".xlsx", ".xlsm"):
         return original
@@ -70,7 +71,7 @@ def _with_errors_as_text(path: Path) -> io.BytesIO:
         if sum(part.file_size for part in source.infolist()) > MAX_FILE_BYTES:
             raise FileError(path, f"unpacked, it is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
         for name in dict.fromkeys(source.namelist()):
-            part = source.read(name).replace(b' t="e"', b' t="str"')
+            part = source.read(name)
             if b"</f>" in part:
                 part = _UNCALCULATED.sub(rb'\1 t="str"><v>=\2</v>', part)
             target.writestr(name, part)
@@ -79,8 +80,6 @@ def _with_errors_as_text(path: Path) -> io.BytesIO:
 
 
 def _cell_text(cell: object) -> str:
-    if not isinstance(cell, float):
-        return str(cell)
-    # A fourth decimal shows that the point of 1.234 does not separate thousands.
-    text = repr(cell).removesuffix(".0")
-    return text + "0" if text[-4:-3] == "." else text
+    if isinstance(cell, float):
+        return beyond_doubt(repr(cell).removesuffix(".0"))
+    return cell.value if isinstance(cell, CellError) else str(cell)
