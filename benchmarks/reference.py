@@ -55,7 +55,7 @@ def with_error(row):
 
 
 def round_cost(dim, rows, theta):
-    """Microseconds a round: with the checks of `drmax.learner`, without, and for the same calls in a bare loop."""
+    """Microseconds a round: through `drmax.learner`, without its checks, and for the same calls in a bare loop."""
     scenario = random_quadratics(np.random.default_rng(0), dim, rows)
     stream = scenario.stream.objectives(HORIZON, np.random.default_rng(1), ())
     objectives = [next(stream) for _ in range(HORIZON)]
@@ -65,6 +65,8 @@ def round_cost(dim, rows, theta):
         return drmax.learner(scenario.domain, method="frank-wolfe", theta=theta, horizon=HORIZON)
 
     def gradients(f, points):
+        if len(points) == 1:
+            return f.evaluate(points[0])[1][None]
         return np.array([f.evaluate(points[row])[1] for row in range(len(points))])
 
     def checked():

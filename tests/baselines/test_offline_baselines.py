@@ -111,6 +111,11 @@ def test_double_greedy_cuts_half_of_the_best_cut(rng):
         assert result.value >= result.guarantee.ratio * best == best / 2
 
 
+def test_samples_are_matched_by_name():
+    f = Expectation(lambda rng: objectives.Linear({"b": 1, "a": 0}), dim=2, names=["a", "b"])
+    assert f.gradient([0, 0]).tolist() == [0, 1]
+
+
 def test_shared_samples_give_the_faster_rate(rng):
     parts = [quadratic(rng, True) for _ in range(4)]
     mean = objectives.Sum(parts, 1 / 4)

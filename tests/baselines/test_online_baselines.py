@@ -36,14 +36,17 @@ def play(learner, rounds):
 
 
 @pytest.mark.parametrize("case", "ABCD")
-def test_the_chain_in_closed_form_is_its_steps(case, rng):
+def test_the_chain_takes_the_published_steps(case, rng):
     region = domains.Budget(4, 1.5, exact=case in "CD").region
     chain, targets = Chain(region, case, 9), np.array([region.project(y) for y in rng.random((9, 4))])
-    x = chain.start
-    for target, point in zip(targets, chain.points(targets), strict=True):
-        x = chain.advance(x, target)
-        assert point == pytest.approx(x)
-        assert region.contains(point)
+    rows, x = rng.permutation(9), region.anchor
+    points, weights = chain.walk(chain.start, targets, rows)
+    for v, row in zip(targets, rows, strict=True):
+        moves = {"A": v, "B": v * (1 - x), "C": math.log(9) / 2 * (v - x), "D": math.log(2) * (v - x)}
+        x = x + moves[case] / 9
+        assert points[row] == pytest.approx(x)
+        assert weights[row] == pytest.approx(1 - x if case == "B" else np.ones(4))
+        assert region.contains(x)
 
 
 @pytest.mark.parametrize(("method", "feedback"), RECIPES)

@@ -5,8 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from drmax.arrays import Floats
+from drmax.arrays import Floats, Ints
 from drmax.domains.region import Region
+from drmax.kernels import kernel
 from drmax.theory.properties import Properties
 
 Case = Literal["A", "B", "C", "D"]
@@ -17,6 +18,19 @@ def case_of(region: Region, properties: Properties) -> Case:
     if properties.monotone:
         return "A" if region.contains_origin else "C"
     return "B" if region.down_closed else "D"
+
+
+@kernel
+def _walk(
+    x: Floats, targets: Floats, rows: Ints, length: float, kept: float, damping: float
+) -> tuple[Floats, Floats]:
+    points, weights = np.empty(targets.shape), np.empty(targets.shape)
+    for j, row in enumerate(rows):
+        for i in range(len(x)):
+            points[row, i] = min(1.0, kept * x[i] + length * targets[j, i] * (1 - damping * x[i]))
+            weights[row, i] = 1 - damping * points[row, i]
+        x = points[row]
+    return points, weights
 
 
 class Chain:
@@ -39,30 +53,14 @@ class Chain:
         self.case = case
         self.steps = steps
         self.start = np.zeros(region.dim) if case in "AB" else region.anchor
-        self._length: float = {"A": 1, "B": 1, "C": math.log(max(steps, 2)) / 2, "D": math.log(2)}[
-            case
-        ] / steps
+        length = {"A": 1, "B": 1, "C": math.log(max(steps, 2)) / 2, "D": math.log(2)}[case] / steps
+        self._rule = (length, 1.0 if case in "AB" else 1 - length, float(case == "B"))
 
-    def advance(self, x: Floats, v: Floats) -> Floats:
-        if self.case == "A":
-            return np.minimum(x + self._length * v, 1.0)
-        return x + self._length * (v * (1 - x) if self.case == "B" else v - x)
-
-    def points(self, targets: Floats) -> Floats:
-        """The point after each step, given every step's v as a row: `advance` in closed form."""
-        moves: Floats = self._length * targets
-        if self.case == "A":
-            points: Floats = np.minimum(moves.cumsum(axis=0), 1.0)
-        elif self.case == "B":
-            points = 1 - (1 - moves).cumprod(axis=0)
-        else:
-            kept = ((1 - self._length) ** np.arange(1, self.steps + 1))[:, None]
-            points = np.minimum(kept * (self.start + (moves / kept).cumsum(axis=0)), 1.0)
-        return points
-
-    def weights(self, x: Floats) -> Floats:
-        """At x, a v is rewarded along the gradient times these."""
-        return 1 - x if self.case == "B" else np.ones_like(x)
+    def walk(self, x: Floats, targets: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """Step from x towards each target in turn. After step j, `rows[j]` of the results holds the point, and
+        the weights: there, a v is rewarded along the gradient times these.
+        """
+        return _walk(x, targets, rows, *self._rule)
 
     def ratio(self, properties: Properties) -> float | None:
         """The share of the optimum that the last point approaches, if one is known."""

@@ -116,9 +116,9 @@ def _plan(oracle: Oracle, case: Case, steps: int, estimate: Estimator, exponent:
     chain = Chain(region, case, steps)
 
     def iterates() -> Iterator[Floats]:
-        x = chain.start
+        x, weights, row = chain.start, np.ones(region.dim), np.zeros(1, np.intp)
         for _ in range(steps):
-            x = chain.advance(x, region.maximize_linear(chain.weights(x) * estimate(x)))
+            [x], [weights] = chain.walk(x, region.maximize_linear(weights * estimate(x))[None], row)
             yield x
 
     ratio = chain.ratio(known)

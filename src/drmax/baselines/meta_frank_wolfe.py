@@ -1,7 +1,7 @@
 """Frank-Wolfe steps whose directions are chosen by online learners."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -40,13 +40,11 @@ class MetaFrankWolfe(Learner):
             raise unknown("case for this set:", case, (name for name in fits if fits[name]))
         self.chain = Chain(self.region, case, len(self.learners))
         self.query_count = -(-len(self.learners) // self.block)
-        # A round's learners are neighbours in this order, so that its queries are one slice.
+        # The points of a round's learners are neighbouring rows, so that its queries are one slice.
         turns = [range(rank, len(self.learners), self.block) for rank in range(self.block)]
-        self._order = np.concatenate(turns)
-        self._turns = [
-            (end - len(turn), end) for turn, end in zip(turns, accumulate(map(len, turns)), strict=True)
-        ]
-        self._ordered = [self.learners[j] for j in self._order]
+        self._rows = np.argsort(np.concatenate(turns))
+        self._last = int(self._rows[-1])
+        self._turns = [slice(*ends) for ends in pairwise(accumulate(map(len, turns), initial=0))]
         self.uniforms = Uniforms(seed, "GMFW")
         self.rounds: list[Proposal] = []  # those left in the block
 
@@ -56,28 +54,31 @@ class MetaFrankWolfe(Learner):
 
     def _begin_block(self) -> list[Proposal]:
         targets, _, tickets = zip(*[learner.ask() for learner in self.learners], strict=True)
-        points = self.chain.points(np.array(targets))
-        action, queries = points[-1], points.take(self._order, axis=0)
-        weights = self.chain.weights(queries)
+        points, weights = self.chain.walk(self.chain.start, np.array(targets), self._rows)
+        action, block = points[self._last], self.block
         self.rounds = [
-            (action, queries[first:end], (first, weights[first:end], tickets[rank :: self.block]))
-            for rank, (first, end) in enumerate(self._turns)
+            (action, points[turn], (rank, weights[turn], tickets[rank::block]))
+            for rank, turn in enumerate(self._turns)
         ]
         return self.rounds
 
     def tell(self, ticket: Any, answers: Floats) -> None:
-        first, weights, tickets = ticket
+        rank, weights, tickets = ticket
         payoffs = answers * weights
+        if len(tickets) == 1:  # the usual round, which is cheap enough for the loop to show
+            self.learners[rank].tell(tickets[0], payoffs)
+            return
         for row, inner in enumerate(tickets):
-            self._ordered[first + row].tell(inner, payoffs[row : row + 1])
+            self.learners[rank + row * self.block].tell(inner, payoffs[row : row + 1])
 
     def drop(self, ticket: Any) -> None:
-        first, _, tickets = ticket
-        for row, inner in enumerate(tickets):
-            self._ordered[first + row].drop(inner)
+        rank, _, tickets = ticket
+        for learner, inner in zip(self.learners[rank :: self.block], tickets, strict=True):
+            learner.drop(inner)
 
     def recommend(self) -> Floats:
-        end: Floats = self.chain.points(np.array([learner.recommend() for learner in self.learners]))[-1]
+        targets = np.array([learner.recommend() for learner in self.learners])
+        end: Floats = self.chain.walk(self.chain.start, targets, self._rows)[0][self._last]
         return end
 
     def start_at(self, z: Floats) -> None:

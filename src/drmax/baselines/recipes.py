@@ -20,6 +20,9 @@ from drmax.theory.linearizations import AnchoredGradient, Linearization, PlainGr
 
 MAX_CHAIN_STEPS = 100_000
 
+# Blocks and chains keep their lengths past the horizon, so regret then grows linearly.
+_FOR_THE_HORIZON = (*STANDING_ASSUMPTIONS, "T is the given horizon")
+
 
 def gradient_ascent(region: Region, setting: Setting) -> Learner:
     """L1 over projected OGA (Hassani, Soltanolkotabi and Karbasi 2017; Chen, Hassani and Karbasi 2018).
@@ -86,7 +89,7 @@ def frank_wolfe(region: Region, setting: Setting) -> Learner:
     if setting.feedback == "exact-value":
         learner.feedback = "exact-value"
     if (ratio := meta.chain.ratio(setting.properties)) is not None:
-        assumptions = meta.chain.assumptions(setting.properties) + STANDING_ASSUMPTIONS
+        assumptions = meta.chain.assumptions(setting.properties) + _FOR_THE_HORIZON
         assumptions += ("values are bounded",) * from_values + ("no round is dropped",) * plays_queries
         learner.guarantee = Guarantee(ratio, 1 - step_power, "static", assumptions)
     return learner
@@ -132,7 +135,7 @@ def bandit_drsm(region: Region, setting: Setting) -> Learner:
     leader = SmoothingLeader(
         region, horizon // block, radius, value_bound=setting.value_bound, seed=setting.seed
     )
-    return _in_blocks(leader, block, setting, 3 / 4, "has Lipschitz gradients", True)
+    return _in_blocks(leader, block, setting, 3 / 4, "smooth", True)
 
 
 def _in_blocks(leader: Learner, block: int, setting: Setting, rate: float, shape: str, fits: bool) -> Learner:
@@ -141,7 +144,7 @@ def _in_blocks(leader: Learner, block: int, setting: Setting, rate: float, shape
     in_class = known.monotone and known.up_concave and known.gamma == 1 and known.nonnegative
     if fits and in_class and known.bounded_gradients:
         rewards = f"each reward is non-negative, monotone, up-concave and {shape}"
-        assumptions = (rewards, *STANDING_ASSUMPTIONS, "values are bounded", "log factors are ignored")
+        assumptions = (rewards, *_FOR_THE_HORIZON, "values are bounded", "log factors are ignored")
         learner.guarantee = Guarantee(1 - 1 / math.e, rate, "static", assumptions)
     return learner
 
