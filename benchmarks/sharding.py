@@ -3,6 +3,8 @@
 Run with `python -m benchmarks.sharding`.
 """
 
+import logging
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -19,10 +21,37 @@ def shard(targets, dim, seed):
 
 
 def bytes_written():
-    """What this process has sent over all of its open Dask connections, by tornado's own count."""
-    from distributed.comm.core import Comm
+    """What this process has written to its Dask connections since the first call."""
+    from tornado.iostream import IOStream
 
-    return {id(comm): comm.stream._total_write_done_index for comm in Comm._instances if comm.stream}
+    write = IOStream.write_to_fd
+    if not hasattr(write, "total"):
+
+        def counted(stream, data):
+            written = write(stream, data)
+            counted.total += written
+            return written
+
+        counted.total = 0
+        IOStream.write_to_fd = counted
+    return IOStream.write_to_fd.total
+
+
+@contextmanager
+def local_client():
+    """A client of two worker processes, on loopback only."""
+    from distributed import Client, LocalCluster
+
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, silence_logs=logging.CRITICAL, **local) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        yield client
 
 
 def bytes_a_gradient(client, targets, dim):
@@ -31,28 +60,17 @@ def bytes_a_gradient(client, targets, dim):
     points = np.random.default_rng(0).random((REPEATS, dim))
     f.gradient(points[0])
 
-    def counts():
-        return {None: bytes_written(), **client.run(bytes_written)}
+    def total():
+        return bytes_written() + sum(client.run(bytes_written).values())
 
-    before = counts()
+    before = total()
     for x in points:
         f.gradient(x)
-    after = counts()
-    sent = (
-        count - before[process].get(comm, 0) for process in after for comm, count in after[process].items()
-    )
-    return sum(sent) / REPEATS
+    return (total() - before) / REPEATS
 
 
 def main():
-    from distributed import Client, LocalCluster
-
-    local = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
-    }
-    with LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster, Client(cluster) as client:
+    with local_client() as client:
         sizes = [(1000, 10_000), (1_000_000, 10_000), (1000, 100_000)]
         moved = [bytes_a_gradient(client, *size) for size in sizes]
     print_table(

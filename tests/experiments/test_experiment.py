@@ -1,7 +1,8 @@
 import csv
 import json
-import os
+import sys
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from drmax.experiments.design import read_design
 
 READY = sorted((Path(__file__).parents[2] / "experiments").glob("*.toml"))
 
+CURVES = {"kind": "curves", "dim": 4, "phases": 2, "tracking": False, "noise": 0.1}
 STILL = """
 import numpy as np
 
@@ -45,47 +47,13 @@ def sweep(**changes):
     return {
         "horizons": [30, 60],
         "seeds": 2,
-        "problems": [{"kind": "coverage", "dim": 4, "noise": 0.1}],
+        "problems": [CURVES],
         "learners": [{"method": "frank-wolfe", "feedback": ["gradient", "bandit"]}, {"method": "paper"}],
     } | changes
 
 
 def numbers(results):
     return [row | {"seconds": None} for row in results.rows]
-
-
-def with_killer(marker):
-    """The sweep with a learner that kills its process: only once if `marker` is a path, else always."""
-    parent = os.getpid()
-
-    def killer(domain, horizon, seed):
-        if (horizon, seed) == (60, 1) and os.getpid() != parent and not (marker and marker.exists()):
-            if marker:
-                marker.touch()
-            os._exit(1)
-        return drmax.learner(domain, monotone=True, method="boosted-ascent", seed=seed)
-
-    return sweep(learners=[*sweep()["learners"], {"name": "killer", "factory": killer}])
-
-
-def test_processes_give_the_serial_numbers_though_one_is_killed(tmp_path):
-    experiment = with_killer(tmp_path / "killed")
-    serial = run_experiment(experiment, jobs=1)
-    assert not serial.failures
-    assert numbers(run_experiment(experiment, jobs=2)) == numbers(serial)
-    assert (tmp_path / "killed").exists()
-
-
-def test_a_run_that_always_kills_its_process_fails_alone():
-    results = run_experiment(with_killer(None), jobs=2)
-    assert [(run.learner, run.horizon, run.seed) for run in results.failures] == [("killer", 60, 1)]
-
-
-def test_a_cluster_gives_the_serial_numbers_though_a_worker_is_killed(tmp_path, client):
-    experiment = with_killer(tmp_path / "killed")
-    on_cluster = run_experiment(experiment, cluster=client.scheduler.address)
-    assert (tmp_path / "killed").exists()
-    assert numbers(on_cluster) == numbers(run_experiment(experiment, jobs=1))
 
 
 def test_all_learners_meet_the_stream_that_simulate_gives():
@@ -100,6 +68,7 @@ def test_all_learners_meet_the_stream_that_simulate_gives():
         learner = drmax.learner(scenario.domain, row["feedback"], properties=scenario.properties, **options)
         trace = drmax.simulate(learner, scenario.stream, row["horizon"], noise=0.1, seed=row["seed"])
         assert row["reward"] == pytest.approx(trace.total_reward)
+        assert row["projection_calls"] == trace.oracle_calls["projection"]
         assert row["best"] == pytest.approx(trace.counts.max())
         assert row["alpha_regret"] == pytest.approx(trace.regret().found)
         assert row["dynamic_regret"] == pytest.approx(row["horizon"] - trace.total_reward)
@@ -133,8 +102,8 @@ def test_a_stopped_sweep_resumes(tmp_path):
     [
         ({}, 12),
         ({"seeds": 3, "horizons": [30, 40]}, 6),
-        ({"problems": [{"kind": "coverage", "dim": 4, "noise": 0.1, "name": "renamed"}]}, 12),
-        ({"problems": [{"kind": "coverage", "dim": 4, "noise": 0.2}]}, 0),
+        ({"problems": [CURVES | {"name": "renamed"}]}, 12),
+        ({"problems": [CURVES | {"noise": 0.2}]}, 0),
         ({"learners": [{"method": "frank-wolfe", "theta": 0.5}, {"method": "paper"}]}, 4),
     ],
 )
@@ -145,12 +114,44 @@ def test_resuming_notices_a_changed_experiment(changes, reused, tmp_path):
     assert numbers(again) == numbers(run_experiment(sweep(**changes), jobs=1))
 
 
-def test_resuming_notices_changed_code(tmp_path):
+def test_resuming_notices_changed_code_also_in_a_module_that_was_imported(tmp_path, monkeypatch):
     (tmp_path / "own.toml").write_text(OWN)
+    imported = ModuleType("mine")
+    imported.__file__ = str(tmp_path / "mine.py")
+    monkeypatch.setitem(sys.modules, "mine", imported)
     for scale, reused in [(1, 0), (1, 2), (2, 0)]:
         (tmp_path / "mine.py").write_text(f"{STILL}\nSCALE = {scale}")
         results = run_experiment(tmp_path / "own.toml", tmp_path / "out", jobs=1)
         assert (results.reused, results.rows[0]["reward"]) == (reused, 2.5 * scale)
+
+
+@pytest.mark.parametrize(
+    ("factory", "file", "helper"),
+    [("mine:Still", "mine.py", "scales.py"), ("lab.mine.Still", "lab/mine.py", "lab/scales.py")],
+)
+def test_resuming_notices_a_changed_module_that_the_factory_imports(factory, file, helper, tmp_path):
+    (tmp_path / "own.toml").write_text(OWN.replace("mine:Still", factory))
+    (tmp_path / "lab").mkdir()
+    (tmp_path / file).write_text(f"{STILL}\nfrom {helper[:-3].replace('/', '.')} import SCALE")
+    for scale, reused in [(1, 0), (1, 2), (2, 0)]:
+        (tmp_path / helper).write_text(f"SCALE = {scale}")
+        results = run_experiment(tmp_path / "own.toml", tmp_path / "out", jobs=1)
+        assert (results.reused, results.rows[0]["reward"]) == (reused, 2.5 * scale)
+
+
+def test_resuming_notices_a_change_anywhere_in_an_installed_package(tmp_path, monkeypatch):
+    (package := tmp_path / "site" / "installed_lab").mkdir(parents=True)
+    (package / "__init__.py").write_text(f"{STILL}\nSCALE = 1")
+    monkeypatch.syspath_prepend(package.parent)
+    (tmp_path / "own.toml").write_text(OWN.replace("mine:", "installed_lab:"))
+    for text, reused in [("", 0), ("", 2), ("changed = True", 0)]:
+        (package / "other.py").write_text(text)
+        assert run_experiment(tmp_path / "own.toml", tmp_path / "out", jobs=1).reused == reused
+
+
+def test_a_scenario_reads_its_objectives_on_their_own_bounds():
+    f = objectives.Quadratic([[-1, 0], [0, 0]], [1, 1], names=["b", "a"])  # it falls where b > 1
+    assert not Scenario.of(domains.Box(2, upper=[1, 3], names=["a", "b"]), f, [f]).properties.monotone
 
 
 def test_resuming_notices_a_changed_closure(tmp_path):

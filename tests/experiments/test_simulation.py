@@ -44,7 +44,7 @@ def test_a_simulation_is_the_plain_loop(feedback):
         calls[oracle] += len(round.queries)
         np.testing.assert_allclose(action, round.action, atol=1e-9)
         assert reward == pytest.approx(CURVES.value(round.action))
-    assert trace.oracle_calls == calls
+    assert calls.items() <= trace.oracle_calls.items()
     assert trace.total_reward == pytest.approx(trace.rewards.sum())
 
 
@@ -153,6 +153,90 @@ def test_objectives_are_matched_to_the_set_by_name():
     np.testing.assert_allclose([learner.recommend(), trace.best_fixed.x], [[0, 0, 1]] * 2, atol=1e-9)
 
 
+def test_on_a_set_without_names_objectives_are_matched_to_each_other():
+    domain, same = domains.Budget(2, 1), [Linear({"a": 1, "b": 0}), Linear({"b": 0, "a": 1})]
+    trace = drmax.simulate(drmax.learner(domain, monotone=True), Switching(same, every=1), 100)
+    assert trace.best_fixed.upper_bound == pytest.approx(100)
+    assert 95 < trace.total_reward <= 100
+
+
+def test_an_adversary_reads_actions_by_name():
+    domain = domains.Budget(2, 1, names=["a", "b"])
+    learner = drmax.OnlineLearner(domain, Own(domain, lambda region: [1, 0]))
+    trace = drmax.simulate(learner, Adversary([Linear({"b": 0, "a": 1}), Linear({"b": 1, "a": 0})]), 4)
+    assert trace.rewards.tolist() == [1, 0, 0, 0]
+
+
+def test_regret_on_a_sampled_objective_is_about_the_sample_that_paid():
+    domain = domains.Budget(12, 1)
+    f = objectives.Influence([(i, (i + 1) % 12) for i in range(12)], probability=0.3, samples=30)
+    regret = drmax.simulate(drmax.learner(domain, monotone=True), f, 10).regret(ratio=1)
+    best = 10 * max(map(f.value, np.eye(12)))
+    assert regret.best == pytest.approx(10 * f.value(regret.point))
+    assert regret.found - 1e-9 <= best - regret.reward <= regret.bound + 1e-9
+
+
+class Own:
+    feedback = "bandit"
+
+    def __init__(self, domain, choose):
+        self.domain, self.choose = domain, choose
+
+    def ask(self):
+        z = self.choose(self.domain.region)
+        return z, [z], None
+
+    def tell(self, ticket, answers):
+        pass
+
+
+def test_a_learner_that_leaves_the_set_is_stopped():
+    learner = drmax.OnlineLearner(SIMPLEX, Own(SIMPLEX, lambda region: [1, 1, 0]))
+    with pytest.raises(InputError, match=r"Own played outside the set in round 1: .*budget"):
+        drmax.simulate(learner, CURVES, 5)
+
+
+@pytest.mark.parametrize(
+    ("oracle", "options"),
+    [
+        ("projection", {}),
+        ("projection", {"feedback": "semi-bandit"}),
+        ("projection", {"method": "frank-wolfe", "theta": 0.5}),
+        ("projection", {"method": "paper", "regret": "dynamic"}),
+        ("separation", {"method": "paper"}),
+    ],
+)
+def test_the_calls_of_the_sets_oracles_are_those_that_its_owner_sees(oracle, options):
+    seen = []
+    budget = domains.Budget(3, 1)
+    oracles = {
+        "projection": {"project": lambda y: seen.append(y) or budget.project(y)},
+        "separation": {"separate": lambda y: seen.append(y) or (None if y.sum() <= 1 else np.ones(3))},
+    }
+    domain = domains.Oracle(3, center=np.full(3, 0.2), radius=0.2, **oracles[oracle])
+    learner = drmax.learner(domain, monotone=True, horizon=40, **options)
+    drmax.simulate(learner, CURVES, 20)  # the set's geometry takes calls too, once
+    seen.clear()
+    trace = drmax.simulate(learner, CURVES, 20)
+    assert trace.oracle_calls[oracle] == len(seen) > 0
+    assert learner.composition.region is domain.region
+
+
+def test_the_calls_of_a_users_learner_are_counted():
+    own = Own(SIMPLEX, lambda region: region.maximize_linear(np.ones(3)))
+    trace = drmax.simulate(drmax.OnlineLearner(SIMPLEX, own), CURVES, 7)
+    assert trace.oracle_calls == {"gradient": 0, "value": 7, "projection": 0, "separation": 0, "linear": 7}
+    assert own.domain is SIMPLEX
+
+
+def test_regret_on_a_set_that_can_only_separate():
+    domain = domains.Oracle(
+        3, separate=lambda y: None if y.sum() <= 1 else np.ones(3), center=np.full(3, 0.2), radius=0.2
+    )
+    regret = drmax.simulate(drmax.learner(domain, monotone=True), LINEARS[0], 10).regret(ratio=1)
+    assert 25 < regret.best <= 30 <= regret.bound + regret.reward
+
+
 def test_without_history_static_regret_remains():
     full, flat = (drmax.simulate(ascent(), Random(LINEARS), 300, history=kept) for kept in (True, False))
     assert flat.regret().found == pytest.approx(full.regret().found)
@@ -196,6 +280,7 @@ def test_progress_shows_on_a_terminal_only(terminal, capsys, monkeypatch):
         ({"stream": iter(LINEARS)}, "no objective for round 4"),
         ({"stream": Linear([1, 2])}, "does not fit"),
         ({"stream": objectives.Coverage(np.eye(3))}, "defined for amounts from 0 to 1"),
+        ({"stream": objectives.Function(sum, dim=3, noisy=True)}, "only noisy values"),
         ({"rounds": 0}, "at least 1"),
         ({"rounds": 10**12}, "history=False"),
         ({"noise": -1}, "at least 0"),
@@ -208,7 +293,7 @@ def test_bad_arguments_are_named(arguments, cause):
 
 
 def test_ratings_are_replayed_as_visits_in_time_order(tmp_path):
-    rows = ["1,07,4,200000", "2,07,3,50", "2,9,5,60", "1,9,1,10", "3,07,2,300000", "3,5,5,5"]
+    rows = ["1,07,4,200000", "2,07,3,50", "2,9,5,60", "1,9,1,10", "3,07,2,300000", "3,5,5,5", "2,07,1,40"]
     (tmp_path / "ratings.csv").write_text("\n".join(["userId,movieId,rating,timestamp", *rows]))
     stream = RatingReplay(tmp_path / "ratings.csv", items=2, visits=2)
     assert stream.names == ("07", "9")

@@ -2,7 +2,6 @@
 
 import math
 import sys
-from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,6 +29,7 @@ def experiment(
     from rich.progress import Progress
 
     from drmax.errors import import_extra
+    from drmax.experiments.results import grouped
     from drmax.experiments.sweep import run_experiment
 
     if figures:
@@ -48,19 +48,23 @@ def experiment(
     drawn = results.plot(out) if figures else []
     summary = results.summary()
     if as_json:
-        failed = [run.row() for run in results.failures]
+        failures = [run.row() for run in results.failures]
         print_json(
-            {"summary": summary, "failures": failed, "reused": results.reused, "figures": [*map(str, drawn)]}
+            {
+                "summary": summary,
+                "failures": failures,
+                "reused": results.reused,
+                "figures": [*map(str, drawn)],
+            }
         )
     else:
         header = ["problem", "learner", "feedback", "horizon", "seeds", "regret", "±", "slope", "theory"]
         print_table(header, ([_text(cell) for cell in row.values()] for row in summary), left=(0, 1, 2))
         runs = f"{len(results.outcomes):,} runs, of which {results.reused:,} were on record"
         print_paragraphs([f"{runs}. The tables and {len(drawn)} figures are in {out}."])
-        faults = Counter(f"{run.learner} on {run.problem}: {run.error}" for run in results.failures)
-        print_paragraphs(
-            [f"{count} × {fault}" for fault, count in faults.items()], "Failed (see failures.txt)"
-        )
+        faults = grouped(results.failures, lambda run: f"{run.learner} on {run.problem}")
+        lines = [f"{len(failed)} × {where}: {failed[0].error}" for where, failed in faults.items()]
+        print_paragraphs(lines, "Failed (see failures.txt)")
     if results.failures:
         raise typer.Exit(1)
 

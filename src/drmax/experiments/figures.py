@@ -18,6 +18,7 @@ from drmax.experiments.runs import checkpoints
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C564B", "#777777")
 _DASHES = ("-", "-.", (0, (5, 1)))
 _COLUMNS = 3
+_MOST_TICKS = 7
 _REWARD_WINDOWS = 50
 
 Learners = dict[str, list[Outcome]]
@@ -96,10 +97,15 @@ def _regret_by_horizon(axes: Any, learners: Learners, styles: Styles) -> None:
         xlabel="horizon T (dotted: the theory's slope)",
         ylabel=f"regret against the {_comparator(learners)}",
     )
+    ticks = sorted({run.horizon for runs in learners.values() for run in runs})
+    ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)]
+    axes.set_xticks(ticks, [f"{horizon:,}" for horizon in ticks])
+    axes.set_xticks([], minor=True)
     if min(means) > 0:
         axes.set_yscale("log")
     else:
-        axes.set_yscale("symlog", linthresh=min((abs(mean) for mean in means if mean), default=1))
+        least = min((abs(mean) for mean in means if 0 < abs(mean) < math.inf), default=1)
+        axes.set_yscale("symlog", linthresh=10 ** math.ceil(math.log10(least)))
 
 
 def _comparator(learners: Learners) -> str:

@@ -17,8 +17,8 @@ _DAY = 86_400
 class RatingReplay(Replay):
     """Each round, a batch of users comes, and each is worth their best rating among the items on show.
 
-    A visit is the ratings that one user gave on one day. A round's reward is a `FacilityLocation`: the mean
-    over its visits.
+    A visit is the ratings that one user gave on one day; of two for one item, the later counts. A round's
+    reward is a `FacilityLocation`: the mean over its visits.
 
     Args:
         path: A table with the columns userId, movieId, rating and timestamp (in seconds).
@@ -40,7 +40,9 @@ class RatingReplay(Replay):
         kept = kept[np.argsort(time[kept], kind="stable")]
         user_days = np.column_stack([user[kept], time[kept] // _DAY])
         _, first, visit = np.unique(user_days, axis=0, return_index=True, return_inverse=True)
-        ratings = sparse.csr_array((rating[kept], (visit.ravel(), item[kept])), shape=(len(first), len(ids)))
+        cells = np.array([visit.ravel(), item[kept]])[:, ::-1]
+        cells, latest = np.unique(cells, axis=1, return_index=True)
+        ratings = sparse.csr_array((rating[kept[::-1][latest]], tuple(cells)), shape=(len(first), len(ids)))
         ratings = ratings[np.argsort(first)][:, popular]
 
         self.names = tuple(ids[position] for position in popular)

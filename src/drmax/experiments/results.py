@@ -19,7 +19,8 @@ Key = TypeVar("Key", bound=Hashable)
 _LABELS = ("problem", "learner", "feedback", "horizon", "seed")
 _MEASURES = (
     *("reward", "best", "upper_bound", "regret", "dynamic_regret"),
-    *("ratio", "alpha_regret", "exponent", "queries", "seconds"),
+    *("ratio", "alpha_regret", "exponent"),
+    *("queries", "projection_calls", "separation_calls", "linear_calls", "seconds"),
 )
 _CURVES = ("reward", "best", "least", "moving")
 

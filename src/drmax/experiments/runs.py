@@ -2,19 +2,21 @@
 
 import traceback
 from dataclasses import dataclass
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cache, cached_property, partial
 from typing import Any, TypeAlias
 
 import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+import drmax
 from drmax.api.front import OnlineLearner
-from drmax.api.maximize import maximize
 from drmax.arrays import Floats, Ints
 from drmax.domains.region import Region
+from drmax.experiments.counting import SET_ORACLES
 from drmax.experiments.design import Arena, Contender
+from drmax.experiments.factories import source_of
+from drmax.experiments.hindsight import optimum
 from drmax.experiments.scenarios import Scenario
 from drmax.experiments.simulation import simulate
 from drmax.experiments.streams import as_stream
@@ -30,8 +32,7 @@ CHECKPOINTS = 200
 @cache
 def _library_fingerprint() -> str:
     """Of the source, because a researcher's own copy changes without a new version number."""
-    files = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return str(joblib.hash([file.read_bytes() for file in files]))
+    return str(joblib.hash(source_of([drmax])))
 
 
 def checkpoints(horizon: int) -> Ints:
@@ -73,21 +74,18 @@ class Task:
             return failure(error)
 
     def _record(self, scenario: Scenario) -> Record:
-        entry = self.arena.entry
+        play = partial(simulate, stream=scenario.stream, rounds=self.horizon, seed=self.seed, progress=False)
         if self.contender is None:
-            learner = OnlineLearner(scenario.domain, _Idle(scenario.domain.region))
-        else:
-            learner = self.contender.build(scenario, self.horizon, self.seed)
-        options: dict[str, Any] = {"noise": entry.blur(), "delay": entry.delay} if self.contender else {}
-        trace = simulate(learner, scenario.stream, self.horizon, seed=self.seed, progress=False, **options)
-        if self.contender is None:
-            return self._hindsight(trace)
-        promise = learner.guarantee
+            return self._hindsight(play(OnlineLearner(scenario.domain, _Idle(scenario.domain.region))))
+        learner = self.contender.build(scenario, self.horizon, self.seed)
+        trace = play(learner, noise=self.arena.entry.blur(), delay=self.arena.entry.delay)
+        promise, calls = learner.guarantee, trace.oracle_calls
         record = {
             "feedback": self.contender.feedback or learner.feedback,
             "ratio": promise and promise.ratio,
             "exponent": promise and promise.exponent,
-            "queries": sum(trace.oracle_calls.values()),
+            "queries": calls["gradient"] + calls["value"],
+            **{f"{oracle}_calls": calls[oracle] for oracle in SET_ORACLES},
             "seconds": trace.seconds,
             "reward": self._totals(trace.rewards),
         }
@@ -100,7 +98,7 @@ class Task:
         def totals(values: list[float]) -> list[float]:
             return self._totals(np.array(values)[trace.schedule])
 
-        best = maximize(trace.total_objective(), domain, **options)
+        best = optimum(trace.total_objective(), domain, **options)
         least = domain.from_unit(domain.region.anchor)
         record: Record = {
             "comparator": options["method"],
@@ -109,7 +107,7 @@ class Task:
             "least": totals([f.evaluate_value(least) for f in trace.objectives]),
         }
         if self.arena.entry.tracking:
-            record["moving"] = totals([maximize(f, domain, **options).value for f in trace.objectives])
+            record["moving"] = totals([optimum(f, domain, **options).value for f in trace.objectives])
         return record
 
     def _totals(self, per_round: Any) -> list[float]:

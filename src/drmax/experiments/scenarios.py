@@ -14,6 +14,7 @@ from drmax.objectives.algebra import Linear
 from drmax.objectives.base import Objective
 from drmax.objectives.coverage import Coverage
 from drmax.objectives.graphs import Graph
+from drmax.objectives.matched import matched
 from drmax.objectives.quadratic import Quadratic
 from drmax.objectives.response_curves import ResponseCurves
 from drmax.objectives.revenue import Revenue
@@ -34,7 +35,7 @@ class Scenario:
     @classmethod
     def of(cls, domain: Domain, stream: Stream, objectives: Sequence[Objective]) -> "Scenario":
         """The scenario whose stream is made of these objectives, with the properties that they share."""
-        facts = [objective.properties(domain.lower, domain.upper) for objective in objectives]
+        facts = [matched(f, domain.names).properties(domain.lower, domain.upper) for f in objectives]
         shared = summed_properties([(1.0, known) for known in facts])
         return cls(domain, stream, replace(shared, floor=min(known.floor for known in facts)))
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from drmax.api.front import OnlineLearner, Round
 from drmax.arrays import Floats, as_count, require_dense_fits
-from drmax.domains.base import Domain
 from drmax.errors import InputError
+from drmax.experiments.counting import counting_calls
 from drmax.experiments.noise import as_noise
 from drmax.experiments.streams import as_stream, require_objective
 from drmax.experiments.trace import MAX_OBJECTIVES, Trace
@@ -21,6 +21,7 @@ from drmax.online.draws import generator
 from drmax.online.guard import GRADIENTS
 
 _SHORTEST_RUN_WITH_PROGRESS = 1000
+_TOLERANCE = 1e-6  # of a user's learner, which may rest on a solver of modest precision
 
 
 def simulate(
@@ -60,41 +61,46 @@ def simulate(
     schedule = np.empty(rounds, np.intp) if history else None
     actions = np.empty((rounds, learner.domain.dim)) if keep_actions else None
 
+    tally = _Tally(learner, most=rounds if history else MAX_OBJECTIVES)
     past: deque[Floats] = deque(maxlen=stream.memory)
-    objectives = stream.objectives(rounds, generator(seed, "stream"), past)
+    objectives = stream.fitted(tally.fitted).objectives(rounds, generator(seed, "stream"), past)
     noise_rng = generator(seed, "noise")
-    tally = _Tally(learner.domain, most=rounds if history else MAX_OBJECTIVES)
-    with_gradients = learner.feedback in GRADIENTS
     play = _PLAYS[learner.feedback]
+    is_own = learner.recipe is None
     waiting: deque[tuple[int, Floats]] = deque()
     total, queries = 0.0, 0
-    began = time.perf_counter()
-    for t in _counting(rounds, progress):
-        given = next(objectives, None)
-        if given is None:
-            raise InputError(f"the stream gave no objective for round {t + 1:,} of {rounds:,}")
-        index, objective = tally.count(given)
-        round = learner.ask()
-        reward, answers = play(objective, round)
-        total += reward
-        queries += len(answers)
-        past.append(round.action)
-        if rewards is not None and schedule is not None:
-            rewards[t], schedule[t] = reward, index
-        if actions is not None:
-            actions[t] = round.action
-        waiting.append((round.id, answers if noise is None else noise(answers, noise_rng)))
-        if t >= delay:
-            learner.tell(*waiting.popleft())
-    for late in waiting:
-        learner.tell(*late)
+    with counting_calls(learner) as calls:
+        began = time.perf_counter()
+        for t in _with_progress(rounds, progress):
+            given = next(objectives, None)
+            if given is None:
+                raise InputError(f"the stream gave no objective for round {t + 1:,} of {rounds:,}")
+            index, objective = tally.count(given)
+            round = learner.ask()
+            if is_own:
+                _require_feasible(learner, round)
+            reward, answers = play(objective, round)
+            total += reward
+            queries += len(answers)
+            past.append(round.action)
+            if rewards is not None and schedule is not None:
+                rewards[t], schedule[t] = reward, index
+            if actions is not None:
+                actions[t] = round.action
+            waiting.append((round.id, answers if noise is None else noise(answers, noise_rng)))
+            if t >= delay:
+                learner.tell(*waiting.popleft())
+        for late in waiting:
+            learner.tell(*late)
+        seconds = time.perf_counter() - began
+    with_gradients = learner.feedback in GRADIENTS
     return Trace(
         domain=learner.domain,
         guarantee=learner.guarantee,
         rounds=rounds,
         total_reward=total,
-        oracle_calls={"gradient": queries * with_gradients, "value": queries * (not with_gradients)},
-        seconds=time.perf_counter() - began,
+        oracle_calls={"gradient": queries * with_gradients, "value": queries * (not with_gradients), **calls},
+        seconds=seconds,
         objectives=tally.objectives,
         counts=np.array(tally.counts),
         rewards=rewards,
@@ -106,8 +112,8 @@ def simulate(
 class _Tally:
     """The distinct objectives of a run and how often each came up; nothing once there are over `most`."""
 
-    def __init__(self, domain: Domain, most: int) -> None:
-        self.domain = domain
+    def __init__(self, learner: OnlineLearner, most: int) -> None:
+        self.domain, self.names, self.feedback = learner.domain, learner.domain.names, learner.feedback
         self.room = most
         self.objectives: list[Objective] = []
         self.counts: list[int] = []
@@ -115,10 +121,10 @@ class _Tally:
         self.given: list[Objective] = []
 
     def count(self, given: Objective) -> tuple[int, Objective]:
-        """The objective's position, and itself with its coordinates in the set's order."""
+        """The objective's position, and itself `fitted`."""
         position = self.positions.get(id(given))
         if position is None:
-            objective = self._fitted(given)
+            objective = self.fitted(given)
             self.room -= 1
             if self.room < 0:
                 self.objectives, self.counts, self.positions, self.given = [], [], {}, []
@@ -130,13 +136,27 @@ class _Tally:
         self.counts[position] += 1
         return position, self.objectives[position]
 
-    def _fitted(self, objective: Objective) -> Objective:
+    def fitted(self, objective: Objective) -> Objective:
+        """With its coordinates in the order of the set's names, or else of the first names that came up."""
         require_objective(objective)
         domain = self.domain
         if objective.dim != domain.dim:
             raise InputError(f"the stream's {objective!r} does not fit a set of {domain.dim} coordinates")
         objective.require_defined(domain.lower, domain.upper)
-        return matched(objective, domain.names)
+        if objective.feedback == "value" and self.feedback in GRADIENTS:
+            raise InputError(f"the learner needs gradients, but {objective!r} has only noisy values")
+        self.names = self.names or objective.names
+        return matched(objective, self.names)
+
+
+def _require_feasible(learner: OnlineLearner, round: Round) -> None:
+    """A plan outside the set would earn more than any comparator may."""
+    domain = learner.domain
+    if not domain.region.contains(domain.to_unit(round.action), _TOLERANCE):
+        raise InputError(
+            f"{learner.composition!r} played outside the set in round {round.id:,}: "
+            + "".join(domain.violations(round.action, most=1))
+        )
 
 
 def _play_bandit(objective: Objective, round: Round) -> tuple[float, Floats]:
@@ -156,14 +176,12 @@ def _play_values(objective: Objective, round: Round) -> tuple[float, Floats]:
 
 def _play_gradients(objective: Objective, round: Round) -> tuple[float, Floats]:
     queries = round.queries
+    if queries.tobytes() == round.action.tobytes():
+        return _play_semi_bandit(objective, round)
     gradients = np.empty(queries.shape)
-    played, reward = round.action.tobytes(), None
     for row in range(len(queries)):
-        query = queries[row]
-        value, gradients[row] = objective.evaluate(query)
-        if query.tobytes() == played:
-            reward = value
-    return objective.evaluate_value(round.action) if reward is None else reward, gradients
+        gradients[row] = objective.evaluate(queries[row])[1]
+    return objective.evaluate_value(round.action), gradients
 
 
 # Each gives the reward and the exact answers, with as few evaluations as that feedback allows.
@@ -176,7 +194,7 @@ _PLAYS = {
 }
 
 
-def _counting(rounds: int, progress: bool) -> Iterable[int]:
+def _with_progress(rounds: int, progress: bool) -> Iterable[int]:
     if not (progress and rounds >= _SHORTEST_RUN_WITH_PROGRESS and sys.stderr.isatty()):
         return range(rounds)
     from rich.console import Console

@@ -27,6 +27,10 @@ class Stream(ABC):
     ) -> Iterator[Objective]:
         """Yield one objective a round. Meanwhile `past` holds the last `memory` actions, oldest first."""
 
+    def fitted(self, fit: Callable[[Objective], Objective]) -> "Stream":
+        """For a stream that evaluates its objectives itself: `fit` puts their coordinates in the actions' order."""
+        return self
+
 
 class Fixed(Stream):
     """The same objective in every round."""
@@ -120,7 +124,10 @@ class Adversary(Stream):
             if callable(react):
                 yield react(past, rng)
             else:
-                yield min(react, key=lambda objective: sum(map(objective.value, past)))
+                yield min(react, key=lambda objective: sum(map(objective.evaluate_value, past)))
+
+    def fitted(self, fit: Callable[[Objective], Objective]) -> Stream:
+        return self if callable(self.react) else Adversary(map(fit, self.react), self.memory)
 
 
 def as_stream(stream: Any) -> Stream:

@@ -10,6 +10,7 @@ import numpy as np
 from drmax.arrays import Floats, Ints, as_number
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
+from drmax.experiments.hindsight import Optimum, optimum
 from drmax.objectives.base import Objective
 from drmax.theory.guarantee import Guarantee
 
@@ -53,22 +54,14 @@ class Regret:
         )
 
 
-@dataclass(frozen=True)
-class Optimum:
-    """The best plan found for a sum of objectives, its value, and a bound on that of any plan."""
-
-    x: Floats
-    value: float
-    upper_bound: float
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Trace:
     """The record of `drmax.simulate`. Comparators are found by `drmax.maximize`, when first asked for.
 
     Attributes:
         total_reward: The sum of the noise-free rewards.
-        oracle_calls: How many "gradient" and "value" queries the learner made.
+        oracle_calls: How many "gradient" and "value" queries the learner made, and how many calls of the
+            set's "projection", "separation" and "linear" oracles.
         objectives: The distinct objectives of the run.
         counts: In how many rounds each of them came up.
         rewards: Each round's reward, with history.
@@ -136,8 +129,8 @@ class Trace:
 
     def _dynamic(self, ratio: float) -> Regret:
         path_length, reward = self.path_length, self.total_reward
-        best = float(self.counts @ [optimum.value for optimum in self._optima])
-        most = float(self.counts @ [optimum.upper_bound for optimum in self._optima])
+        best = float(self.counts @ [own.value for own in self._optima])
+        most = float(self.counts @ [own.upper_bound for own in self._optima])
         found, bound = ratio * best - reward, ratio * most - reward
         return Regret("dynamic", ratio, found, bound, reward, best, (0, self.rounds), None, path_length)
 
@@ -155,7 +148,7 @@ class Trace:
         if len(self.objectives) > 1:
             cuts = (np.unique(np.linspace(0, self.rounds, parts + 1).astype(int)) for parts in _WINDOWS)
             plans += [best_on(start, stop) for edges in cuts for start, stop in pairwise(edges)]
-            plans += [optimum.x for optimum in self._optima[:: 1 + len(self.objectives) // 16]]
+            plans += [own.x for own in self._optima[:: 1 + len(self.objectives) // 16]]
         plan = max(plans, key=worst)
         found, start, stop = worst(plan)
         for _ in range(_REFINEMENTS):
@@ -164,20 +157,20 @@ class Trace:
                 break
             plan, (found, start, stop) = rival, outcome
         # No plan earns more on an interval than the sum of its rounds' own bounds.
-        bounds = np.array([optimum.upper_bound for optimum in self._optima])
+        bounds = np.array([own.upper_bound for own in self._optima])
         bound = _largest_run(ratio * bounds[schedule] - rewards)[0] if np.isfinite(bounds).all() else np.inf
         reward, best = float(rewards[start:stop].sum()), float(self._earnings(plan)[start:stop].sum())
         return Regret("adaptive", ratio, found, bound, reward, best, (start, stop), plan.copy())
 
     @cached_property
     def _optima(self) -> list[Optimum]:
-        return [_optimum(objective, self.domain) for objective in self.objectives]
+        return [optimum(objective, self.domain) for objective in self.objectives]
 
     def _solve(self, counts: Ints) -> Optimum:
         if np.count_nonzero(counts) == 1:  # a lone objective keeps the tightest bound of its family
-            alone, times = _optimum(self.objectives[counts.argmax()], self.domain), int(counts.max())
+            alone, times = optimum(self.objectives[counts.argmax()], self.domain), int(counts.max())
             return Optimum(alone.x, times * alone.value, times * alone.upper_bound)
-        return _optimum(self._summed(counts), self.domain)
+        return optimum(self._summed(counts), self.domain)
 
     def _summed(self, counts: Ints) -> Objective:
         from drmax.objectives.algebra import Sum
@@ -202,13 +195,6 @@ class Trace:
         if ratio is None:
             return self.guarantee.ratio if self.guarantee else 1.0
         return as_number(ratio, "ratio", least=np.finfo(float).eps.item(), most=1)
-
-
-def _optimum(objective: Objective, domain: Domain) -> Optimum:
-    from drmax.api.maximize import maximize
-
-    result = maximize(objective, domain)
-    return Optimum(result.x, result.value, result.upper_bound)
 
 
 def _largest_run(terms: Floats) -> tuple[float, int, int]:

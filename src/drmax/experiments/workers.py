@@ -1,7 +1,10 @@
 """Where the tasks of an experiment run. Each way yields (position, record) as tasks end, and outlives a worker."""
 
+import os
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from threading import Thread
 from typing import Any
 
 import joblib
@@ -27,12 +30,24 @@ def on_cores(tasks: Sequence[Task], jobs: int) -> Iterator[tuple[int, Record]]:
 
 
 def _on_pool(tasks: dict[int, Task], jobs: int) -> Iterator[tuple[int, Record]]:
-    pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    watched = {"initializer": _end_with, "initargs": (os.getpid(),)} if os.name == "posix" else {}
+    pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None, **watched)
     yield from pool(joblib.delayed(_numbered)(position, task) for position, task in tasks.items())
 
 
 def _numbered(position: int, task: Task) -> tuple[int, Record]:
     return position, task.run()
+
+
+def _end_with(parent: int) -> None:
+    """The workers of a killed sweep would otherwise live on, and hold its terminal or pipes."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def on_cluster(tasks: Sequence[Task], cluster: Any) -> Iterator[tuple[int, Record]]:
