@@ -3,7 +3,7 @@ import pytest
 
 import drmax
 from drmax.domains import Box
-from drmax.objectives import Function, SetFunction
+from drmax.objectives import DOptimalDesign, Function, SetFunction
 from tests.objectives.examples_models import examples
 
 
@@ -74,3 +74,13 @@ def test_a_set_function_is_checked_on_sets():
 def test_noise_is_refused():
     with pytest.raises(drmax.InputError, match="noisy"):
         drmax.check(Function(np.sum, dim=2, noisy=True), Box(2))
+
+
+def test_rounding_near_a_singularity_is_no_counterexample():
+    for seed in range(3):
+        assert drmax.check(DOptimalDesign(np.random.default_rng(seed).random((5, 5))), Box(5))
+
+
+def test_an_infinite_slope_at_a_fixed_coordinate_does_not_hide_a_wrong_gradient():
+    f = Function(lambda x: np.sqrt(x).sum(), lambda x: 1 / np.sqrt(x), dim=2)
+    assert [found.claim for found in drmax.check(f, Box(2, upper=[0, 1])).counterexamples] == ["gradient"]

@@ -184,3 +184,13 @@ def test_any_layout_of_a_point_gives_the_same_answer_and_stays_unchanged():
     for y in ([2, 1, 0], frozen, np.float32(frozen), np.arange(3.0)[::-1], pd.Series(frozen)):
         assert K.project(y) == pytest.approx([1, 0.5, 0])
         assert list(y) == [2, 1, 0]
+
+
+def test_empty_lists_stand_for_absent_rows():
+    assert Polytope([], [], [[1, 1]], [1]).project([0, 0]) == pytest.approx([0.5, 0.5])
+    assert Polytope([[1, 1]], [1], [], []).labels == ("row 1",)
+
+
+def test_an_absent_minimum_is_named():
+    with pytest.raises(InputError, match="finite minimum"):
+        Box(2, lower=None)

@@ -35,6 +35,7 @@ def test_operators(rng):
     combined = np.float64(3) * (f - 2 * costs) + f * 0.5
     assert combined.value(x) == pytest.approx(3.5 * f.value(x) - 6 * costs.value(x))
     assert (f - (costs + costs)).value(x) == pytest.approx(f.value(x) - 2 * costs.value(x))
+    assert (sum([f, f, costs]) - 3).value(x) == pytest.approx(2 * f.value(x) + costs.value(x) - 3)
     assert (0 * f).value(x) == 0
 
 
@@ -51,7 +52,8 @@ def test_terms_are_matched_by_name():
         (lambda f: Linear([1, 2]) - f, "only Linear"),
         (lambda f: f + Linear([1, 2, 3]), "dimensions differ"),
         (lambda f: f + Linear({"a": 1, "c": 1}), "unknown name"),
-        (lambda f: f + 3, "only objectives"),
+        (lambda f: Sum([f, 3]), "only objectives"),
+        (lambda f: f + len, "what is added"),
         (lambda f: Sum([]), "at least one"),
         (lambda f: np.nan * f, "NaN"),
     ],

@@ -80,3 +80,9 @@ def test_the_tracker_survives_a_long_walk(rng, design):
 def test_bad_priors(prior, cause):
     with pytest.raises(drmax.InputError, match=cause):
         DOptimalDesign(np.eye(2), prior)
+
+
+def test_a_weak_prior_does_not_loosen_what_counts_as_optimal():
+    f = AOptimalDesign(np.vander(np.linspace(-1, 1, 21), 3), prior=1e-10)
+    result = drmax.maximize(f, Budget(21, 1))
+    assert (result.value, result.upper_bound) == pytest.approx((-8, -8), abs=1e-3)

@@ -5,7 +5,7 @@ from scipy.special import expit, logsumexp
 import drmax
 from benchmarks.published_models import MEAN_FIELDS, read_flid
 from drmax.domains import Box
-from drmax.objectives import Linear, MeanField, Quadratic
+from drmax.objectives import Function, Linear, MeanField, Quadratic
 
 
 def test_independent_items_are_inferred_exactly():
@@ -37,3 +37,9 @@ def test_the_model_must_be_multilinear():
 def test_published_elbo(data, name):
     f = read_flid(data / "mean-field" / f"{name}.csv")
     assert drmax.maximize(f, Box(f.dim)).value == pytest.approx(MEAN_FIELDS[name][0], abs=1e-4)
+
+
+def test_the_users_own_function_may_be_the_model():
+    own = Function(lambda x: 2 * x[0] - x[1], dim=2, concave=True)
+    result = drmax.maximize(MeanField(own), Box(2))
+    assert result.value == pytest.approx(np.log1p(np.exp([2, -1])).sum())

@@ -16,6 +16,7 @@ from drmax.theory.properties import Properties
 
 _STEP = 1e-5  # of a difference quotient, as a share of each coordinate's range
 _SLOPE_ERROR = 1e-4
+_NOISE_MARGIN = 100
 
 
 class Counterexample(NamedTuple):
@@ -73,7 +74,8 @@ def check(f: Objective, K: Domain, *, trials: int = 300, seed: int = 0, toleranc
     found: dict[str, Counterexample] = {}
     for _ in range(trials if hunt.claims and len(K.free) else 0):
         for new in hunt.trial():
-            if new.excess > found.setdefault(new.claim, new).excess:
+            is_worst = new.claim not in found or new.excess > found[new.claim].excess
+            if is_worst and new.excess > _NOISE_MARGIN * hunt.noise(new):
                 found[new.claim] = new
     return Check(hunt.claims, tuple(found[claim] for claim in hunt.claims if claim in found), trials)
 
@@ -116,6 +118,15 @@ class _Hunt:
 
     def matters(self, excess: float) -> bool:
         return self.tolerance * self.largest < excess < math.inf
+
+    def noise(self, found: Counterexample) -> float:
+        """How far f moves with the last digits of the points: near a singularity, far more than the tolerance."""
+        changes = [0.0]
+        for x in found.points.values():
+            inside, value = (self.lower < x) & (x < self.upper), self.value(x)
+            for shares in self.rng.uniform(-1e-14, 1e-14, (3, len(x))):
+                changes.append(abs(self.value(x * (1 + shares * inside)) - value))
+        return float(np.nanmax(changes))
 
     def point(self) -> Floats:
         """Corners, faces and the neighbourhood of the least corner all get their turn."""
@@ -198,6 +209,7 @@ class _Hunt:
     def _gradient(self, x: Floats) -> Iterator[Counterexample]:
         """Test a random direction, and halve it down to one coordinate if it fails."""
         value, gradient = self.f.evaluate(x)
+        gradient = np.where(self.width > 0, gradient, 0.0)  # a fixed coordinate may have an infinite slope
         step = max(_STEP, self.tolerance**0.5 / 4) * self.width * self.rng.choice([-1, 1], len(x))
 
         def quotients(part: Floats) -> tuple[float, float] | None:

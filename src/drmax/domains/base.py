@@ -68,6 +68,8 @@ class Domain(ABC):
             found = map(labels_of, (*labelled, lower, upper))
             names = next((labels for labels in found if labels and len(labels) == self.dim), None)
         self.names = None if names is None else as_names(names, "names", self.dim)
+        if lower is None:
+            raise InputError("lower must be given: every coordinate needs a finite minimum")
         self.lower = self._own_vector(lower, "lower", 0.0)
         self.caps = self._own_vector(none_as_infinite(upper), "upper", 1.0, allow_infinite=True)
         if (self.lower > self.caps).any():

@@ -106,6 +106,11 @@ class BudgetRegion(NestedRegion):
     def step_each(self, points: Floats, direction: Floats, lengths: Floats, warms: Floats) -> None:
         step_each_on_budget(points, direction, lengths, self._uneven, self._capacity, self._exact, warms)
 
+    @property
+    def knapsack(self) -> tuple[Floats | None, float, bool]:
+        """The weights, the capacity and `exact`, as the kernels take them."""
+        return self._uneven, self._capacity, self._exact
+
     def maximize_linear(self, g: Floats) -> Floats:
         z = np.empty(self.dim)
         z.fill(1.0)

@@ -16,6 +16,7 @@ _MOST_PASSES = 1000
 # order, starts, weights, limits, capacity, exact. Group k is order[starts[k]:starts[k + 1]], the weights are in
 # that order, and a limit that cannot bind is infinite.
 GroupLayout: TypeAlias = tuple[Ints, Ints, Floats, Floats, float, bool]
+_Move: TypeAlias = tuple[Floats, Floats, float]  # a point, a direction and a length
 
 
 @kernel
@@ -31,18 +32,32 @@ def _clip(value: float, least: float, most: float) -> float:
 
 @kernel
 def _spend(
-    y: Floats, weights: Floats | None, scale: Floats | None, caps: Floats | None, multiplier: float
+    y: Floats,
+    weights: Floats | None,
+    scale: Floats | None,
+    caps: Floats | None,
+    multiplier: float,
+    move: _Move | None,
 ) -> tuple[float, float]:
-    """What the point at this multiplier spends, and how fast that falls as the multiplier rises."""
+    """What the point at this multiplier spends, and how fast that falls as the multiplier rises.
+
+    With a move, y is first set to where that ends, in the same pass.
+    """
     spent = slope = 0.0
+    free = 0
     for i in range(len(y)):
+        if move is not None:
+            y[i] = _clip(move[0][i] + move[2] * move[1][i], -_HUGE, _HUGE)
         weight = _at(weights, i)
         rate = weight * _at(scale, i)
         moved = y[i] - multiplier * rate
         z = _clip(moved, 0.0, _at(caps, i))
         spent += weight * z
-        slope += weight * rate if z == moved else 0.0
-    return spent, slope
+        if weights is None and scale is None:
+            free += z == moved  # counting is quicker than adding ones
+        else:
+            slope += weight * rate if z == moved else 0.0
+    return spent, slope + free
 
 
 @kernel
@@ -69,13 +84,16 @@ def _project_in_place(
     capacity: float,
     exact: bool,
     multiplier: float,
+    move: _Move | None,
 ) -> float:
     """Replace y by clip(y − λ·scale·weights), and return the λ that meets the capacity.
 
     Newton's method from `multiplier`, inside a bracket. A step that leaves the bracket gives way to the
     mean of the kinks inside it. Once λ is too large to be refined, it is subtracted from y and the search
-    goes on from zero, so the capacity is met to rounding error however far away y is.
+    goes on from zero, so the capacity is met to rounding error however far away y is. With a move,
+    y is where that ends.
     """
+    spent, slope = _spend(y, weights, scale, caps, multiplier, move)
     if capacity <= 0:
         for i in range(len(y)):
             y[i] = 0.0 if _at(weights, i) > 0 else _clip(y[i], 0.0, _at(caps, i))
@@ -85,7 +103,8 @@ def _project_in_place(
     tolerance = 2e-16 * capacity * np.sqrt(len(y))
     subtracted = 0.0
     for passes in range(_MOST_PASSES):
-        spent, slope = _spend(y, weights, scale, caps, multiplier)
+        if passes:
+            spent, slope = _spend(y, weights, scale, caps, multiplier, None)
         excess = spent - capacity
         met = abs(excess) <= tolerance or (excess < 0 and multiplier <= floor)
         if met and abs(multiplier) < 1e6:
@@ -133,10 +152,15 @@ def step_on_budget(
     warm: Floats,
     out: Floats,
 ) -> None:
-    """Write the projection of z + length·direction to `out`."""
-    for i in range(len(z)):
-        out[i] = _clip(z[i] + length * direction[i], -_HUGE, _HUGE)
-    warm[0] = _project_in_place(out, weights, scale, None, capacity, exact, warm[0])
+    """Write the projection of z + length·direction to `out`.
+
+    The multiplier grows with the length, so `warm` holds their ratio.
+    """
+    unit = _clip(length, 1 / _HUGE, _HUGE) if length > 0 else 1.0
+    guess = _clip(warm[0] * unit, -_HUGE, _HUGE)
+    warm[0] = (
+        _project_in_place(out, weights, scale, None, capacity, exact, guess, (z, direction, length)) / unit
+    )
 
 
 @kernel
@@ -153,7 +177,7 @@ def step_each_on_budget(
         point, length = points[k], lengths[k]
         for i in range(len(point)):
             point[i] = _clip(point[i] + length * direction[i], -_HUGE, _HUGE)
-        warms[k, 0] = _project_in_place(point, weights, None, None, capacity, exact, warms[k, 0])
+        warms[k, 0] = _project_in_place(point, weights, None, None, capacity, exact, warms[k, 0], None)
 
 
 @kernel
@@ -172,12 +196,12 @@ def project_on_groups(y: Floats, scale: Floats, layout: GroupLayout, warm: Float
         a, b = starts[k], starts[k + 1]
         if limits[k] < np.inf:
             warm[k] = _project_in_place(
-                caps[a:b], weights[a:b], rates[a:b], out[a:b], limits[k], exact, warm[k]
+                caps[a:b], weights[a:b], rates[a:b], out[a:b], limits[k], exact, warm[k], None
             )
         else:
             caps[a:b] = 1.0
     if capacity < np.inf:
-        warm[-1] = _project_in_place(point, weights, rates, caps, capacity, exact, warm[-1])
+        warm[-1] = _project_in_place(point, weights, rates, caps, capacity, exact, warm[-1], None)
     for i in range(size):
         out[order[i]] = _clip(point[i], 0.0, caps[i])
 

@@ -15,7 +15,7 @@ from drmax.domains.region import Region
 from drmax.domains.rows import read_matrix
 from drmax.errors import InputError
 
-Function = Callable[[Floats], Any]
+UserOracle = Callable[[Floats], Any]
 
 _OVERSHOOT = 1e-6  # how far beyond the bounds, as a share of their width, an answer may be rounded back
 
@@ -50,10 +50,10 @@ class Oracle(Domain):
         self,
         dim: int,
         *,
-        project: Function | None = None,
-        separate: Function | None = None,
-        maximize_linear: Function | None = None,
-        contains: Function | None = None,
+        project: UserOracle | None = None,
+        separate: UserOracle | None = None,
+        maximize_linear: UserOracle | None = None,
+        contains: UserOracle | None = None,
         center: Any = None,
         radius: float | None = None,
         A_eq: Any = None,

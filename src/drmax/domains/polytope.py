@@ -52,6 +52,9 @@ class Polytope(Domain):
         names: Iterable[Any] | None = None,
         labels: Iterable[Any] | None = None,
     ) -> None:
+        A, b, A_eq, b_eq = (
+            None if isinstance(part, list) and not part else part for part in (A, b, A_eq, b_eq)
+        )
         if (A is None) != (b is None) or (A_eq is None) != (b_eq is None) or (A is None and A_eq is None):
             raise InputError("a Polytope needs A with b, or A_eq with b_eq, or both")
         names = (column_names(A) or column_names(A_eq)) if names is None else as_names(names)

@@ -106,7 +106,7 @@ class PolytopeRegion(Region):
         Meanwhile a light coordinate gets more weight, around the place where it stands and with its true slope
         there, which hardly moves the heaviest ones.
         """
-        z = self.point
+        z, y = self.point, y.clip(-1e100, 1e100)
         heft = np.maximum(1.0, np.abs(y - z)) / scale
         capped, warm = np.minimum(scale, _MOST_UNEVEN / heft.max()), self.new_warm()
         for _ in range(2):

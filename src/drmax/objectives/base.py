@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drmax.arrays import Floats, Names, as_vector
+from drmax.arrays import Floats, Names, as_number, as_vector
 from drmax.domains.base import Domain
 from drmax.errors import InputError
 from drmax.objectives.majorant import Majorant
@@ -147,12 +147,17 @@ class Objective(ABC):
         self.require_defined(point, point, "x")
         return np.clip(point, *self.defined_on)
 
-    def __add__(self, other: "Objective") -> "Objective":
-        from drmax.objectives.algebra import Sum
+    def __add__(self, other: "Objective | float") -> "Objective":
+        from drmax.objectives.algebra import Linear, Sum
 
-        return Sum([self, other])
+        if isinstance(other, Objective):
+            return Sum([self, other])
+        constant = as_number(other, "what is added to an objective")
+        return Sum([self, Linear(np.zeros(self.dim), constant)]) if constant else self
 
-    def __sub__(self, other: "Objective") -> "Objective":
+    __radd__ = __add__
+
+    def __sub__(self, other: "Objective | float") -> "Objective":
         return self + -1.0 * other
 
     def __mul__(self, factor: float) -> "Objective":

@@ -123,6 +123,8 @@ class AOptimalDesign(Design):
     The arguments are those of `DOptimalDesign`.
     """
 
+    counts_from_zero = True  # a weak prior makes the gain over no runs at all as large as one likes
+
     def criterion(self, log_det: float, root: Floats) -> tuple[float, Floats]:
         spread = self.basis @ root.T
         return -float(np.vdot(spread, spread)), spread @ root

@@ -28,14 +28,16 @@ class MeanField(Sum):
 
     Args:
         model: The multilinear extension of F: a cut, coverage, facility location, a quadratic with a zero
-            diagonal, a set function, or a sum of those and linear terms.
+            diagonal, a set function, or a sum of those and linear terms. A `Function` is taken at your word.
     """
 
     def __init__(self, model: Objective) -> None:
         if not isinstance(model, Objective):
             raise InputError(f"the model must be an objective, not {model!r:.80}")
-        if not model.properties(np.zeros(model.dim), np.ones(model.dim)).multilinear:
-            raise InputError(f"the model of a mean field must be multilinear, and {model!r} is not")
+        if model.cost and not model.properties(np.zeros(model.dim), np.ones(model.dim)).multilinear:
+            raise InputError(
+                f"the model of a mean field must be multilinear (linear in each coordinate alone), and {model!r} is not"
+            )
         super().__init__([model, _Entropy(model.dim)])
 
     @classmethod
