@@ -281,6 +281,7 @@ def test_progress_shows_on_a_terminal_only(terminal, capsys, monkeypatch):
         ({"stream": Linear([1, 2])}, "does not fit"),
         ({"stream": objectives.Coverage(np.eye(3))}, "defined for amounts from 0 to 1"),
         ({"stream": objectives.Function(sum, dim=3, noisy=True)}, "only noisy values"),
+        ({"stream": objectives.Function(None, np.ones_like, dim=3, noisy=True)}, "only gradients"),
         ({"rounds": 0}, "at least 1"),
         ({"rounds": 10**12}, "history=False"),
         ({"noise": -1}, "at least 0"),

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import ModuleType
 from typing import Any
 
 from drmax.api.front import OnlineLearner
@@ -52,7 +53,7 @@ def _counted(region: Region, calls: dict[str, int]) -> Region:
 
 def _exchange(part: Any, replacements: dict[int, Any]) -> None:
     """Replace these objects among the attributes of a part that holds any, and in the parts that it holds."""
-    attributes = getattr(part, "__dict__", {})
+    attributes = {} if isinstance(part, type | ModuleType) else getattr(part, "__dict__", {})
     held = [name for name, value in attributes.items() if id(value) in replacements]
     others = [value for name, value in attributes.items() if name not in held] if held else []
     for name in held:

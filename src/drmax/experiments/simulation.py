@@ -143,6 +143,8 @@ class _Tally:
         if objective.dim != domain.dim:
             raise InputError(f"the stream's {objective!r} does not fit a set of {domain.dim} coordinates")
         objective.require_defined(domain.lower, domain.upper)
+        if not objective.has_values:
+            raise InputError(f"rewards are values, but {objective!r} has only gradients")
         if objective.feedback == "value" and self.feedback in GRADIENTS:
             raise InputError(f"the learner needs gradients, but {objective!r} has only noisy values")
         self.names = self.names or objective.names
