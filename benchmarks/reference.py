@@ -55,7 +55,9 @@ def with_error(row):
 
 
 def round_cost(dim, rows, theta):
-    """Microseconds a round: through `drmax.learner`, without its checks, and for the same calls in a bare loop."""
+    """Microseconds a round: through `drmax.learner`, without its checks, and for the same projections and
+    gradients in a loop: by the public calls, and by the unchecked, warm-started ones that the learner uses.
+    """
     scenario = random_quadratics(np.random.default_rng(0), dim, rows)
     stream = scenario.stream.objectives(HORIZON, np.random.default_rng(1), ())
     objectives = [next(stream) for _ in range(HORIZON)]
@@ -85,6 +87,14 @@ def round_cost(dim, rows, theta):
             learner.tell(ticket, gradients(f, queries))
         return time.process_time() - began
 
+    def public():
+        calls = [(f, z, z + length * g) for f, z, g, length, _ in recorded]
+        began = time.process_time()
+        for f, z, y in calls:
+            f.gradient(z)
+            scenario.domain.project(y)
+        return time.process_time() - began
+
     def bare():
         calls = [(f, z, g, length, warm.copy()) for f, z, g, length, warm in recorded]
         began = time.process_time()
@@ -100,17 +110,18 @@ def round_cost(dim, rows, theta):
     checked()
     del region.step
     recorded = [(objectives[i * HORIZON // len(steps)], *call) for i, call in enumerate(steps)]
-    return 1e6 / HORIZON * np.min([(checked(), unchecked(), bare()) for _ in range(5)], axis=0)
+    return 1e6 / HORIZON * np.min([(checked(), unchecked(), public(), bare()) for _ in range(5)], axis=0)
 
 
 def costs():
     table = []
     for dim, rows, theta in [(25, 15, 0), (25, 15, 0.25), (25, 15, 0.5), (50, 50, 0), (50, 50, 0.5)]:
-        *rounds, alone = round_cost(dim, rows, theta)
+        *rounds, public, alone = round_cost(dim, rows, theta)
         cells = [f"{cost:.0f} ({cost / alone:.2f}×, {verdict(cost <= 1.5 * alone)})" for cost in rounds]
-        table.append([dim, theta, f"{alone:.0f}", *cells])
+        table.append([dim, theta, f"{alone:.0f}", *cells, f"{public:.0f}"])
     print("Microseconds a round; the target is 1.5× the projections and gradients alone\n")
-    print_table(["d", "θ", "projections and gradients", "through drmax.learner", "the composition"], table)
+    timed = ["projections and gradients", "through drmax.learner", "the composition"]
+    print_table(["d", "θ", *timed, "the first by K.project and f.gradient"], table)
 
 
 if __name__ == "__main__":
