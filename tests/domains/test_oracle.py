@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from drmax import InputError, maximize
-from drmax.domains import Oracle
+from drmax.domains import Budget, Oracle
 from drmax.objectives import Linear, ResponseCurves
 
 DISC = {
@@ -86,3 +86,17 @@ def test_a_budget_that_only_separates_is_solved_by_default(flat, integer):
 def test_false_or_missing_claims_are_refused(build, message):
     with pytest.raises(InputError, match=message):
         build().region.ball  # noqa: B018
+
+
+@pytest.mark.parametrize("dollars", [1e3, 1e5])
+def test_a_projection_serves_dollars_beside_counts(dollars):
+    ranges, calls = np.array([dollars, dollars, 1, 1, 1]), []
+    budget = Budget(5, 1.5, 1 / ranges, upper=ranges)
+    K = Oracle(5, project=lambda y: calls.append(1) or budget.project(y), upper=ranges)
+    f = ResponseCurves("log", [3, 2, 1, 4, 2], ranges / 3)
+    result, best = maximize(f, K), maximize(f, budget).value
+    assert best - 1e-6 <= result.value <= best + 1e-9 <= result.upper_bound + 1e-9
+    assert result.status == "optimal"
+    assert len(calls) < 2000
+    slope = np.array([3, 5, 1, 4, 2]) / ranges
+    assert K.maximize_linear(slope) / ranges == pytest.approx([0, 1, 0, 0.5, 0], abs=1e-6)

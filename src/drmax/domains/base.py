@@ -157,7 +157,8 @@ class Domain(ABC):
         point = self.to_unit(self.vector(y, "y"))
         uniform = not len(self.width) or self.width.min() == self.width.max()
         scale = None if uniform else (self.width.min() / self.width) ** 2
-        return self.from_unit(self.projectable().region.project(point, None, scale))
+        region = self.region if self.region.can_project else self.projectable().region
+        return self.from_unit(region.project(point, None, scale))
 
     def maximize_linear(self, g: Any) -> Floats:
         """A point of the set with the largest ⟨g, x⟩."""
@@ -218,7 +219,7 @@ class Domain(ABC):
         return np.zeros(0)
 
     def projectable(self) -> Self:
-        """The same set with a region that can project and maximize, for one solve; usually `self`."""
+        """The same set with a region that can project and maximize at a fair cost, for one solve; usually `self`."""
         return self
 
     def tightened(self) -> Self:

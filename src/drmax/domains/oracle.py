@@ -18,6 +18,7 @@ from drmax.errors import InputError
 UserOracle = Callable[[Floats], Any]
 
 _OVERSHOOT = 1e-6  # how far beyond the bounds, as a share of their width, an answer may be rounded back
+_MOST_UNEVEN = 30  # with ranges further apart, cuts beat repeating the user's projection
 
 
 class Oracle(Domain):
@@ -102,7 +103,8 @@ class Oracle(Domain):
         return self._region_class(oracles, (self.width / widest) ** 2, declared)
 
     def projectable(self) -> Self:
-        if self.region.can_project:
+        uneven = len(self.free) > 1 and self.width.max() > _MOST_UNEVEN * self.width.min()
+        if self.region.can_project and not (uneven and "project" in self._functions):
             return self
         cutting = copy.copy(self)
         cutting._region_class = CuttingRegion
