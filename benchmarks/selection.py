@@ -1,11 +1,13 @@
 """Choosing k of n: facility location beside apricot-select and submodlib-py, and influence beside greedy.
 
-Run `python -m benchmarks.selection`, after `pip install apricot-select submodlib-py`.
+Run `python -m benchmarks.selection`, with apricot-select and submodlib-py installed (the `bench` extra).
+`--full` judges influence on ten times as many cascades.
 """
 
 import heapq
 import sys
 import time
+from functools import partial
 
 import numba
 import numpy as np
@@ -48,18 +50,23 @@ def by_submodlib(S):
     return [index for index, _ in function.maximize(POINTS, optimizer="LazyGreedy", show_progress=False)]
 
 
+def timed(call, *arguments):
+    """The seconds and the outcome of one call, for those too slow to repeat."""
+    began = time.perf_counter()
+    outcome = call(*arguments)
+    return time.perf_counter() - began, outcome
+
+
 def facility_rows():
     for size in 2000, 10_000:
         for kind in "Gaussian, 30 clusters", "cosine, 50 features":
             S = similarities(kind, size, np.random.default_rng(0))
-            seconds, result = best_time(lambda S=S: by_drmax(S), seconds=1)
-            times, picks = zip(
-                *(
-                    best_time(lambda S=S, peer=peer: peer(S), seconds=1)
-                    for peer in (by_apricot, by_submodlib)
-                ),
-                strict=True,
-            )
+            seconds, result = best_time(partial(by_drmax, S), seconds=1)
+            runs = [
+                best_time(partial(peer, S), seconds=1) if size < 10_000 else timed(peer, S)
+                for peer in (by_apricot, by_submodlib)
+            ]
+            times, picks = zip(*runs, strict=True)
             rival = max(S[:, chosen].max(axis=1).sum() for chosen in picks)
             share = S[:, result.x == 1].max(axis=1).sum() / rival
             speed = min(times) / seconds
@@ -126,15 +133,16 @@ def influence_rows(greedy_worlds, cascades):
     adjacency = sparse.csr_array((np.ones(2 * len(edges)), (edges.ravel(), edges[:, ::-1].ravel())))
     size = adjacency.shape[0]
     by_degree = 1 / adjacency.sum(axis=0)[adjacency.indices]
+
+    def chosen_seeds(probability, samples=None):
+        f = Influence(edges, probability, samples=samples)
+        return drmax.maximize(f, Budget(size, SEEDS), integer=True)
+
+    chosen_seeds("degree", 10_000)  # compiles
     for probability, chances in ("degree", by_degree), (0.01, 0.01 * adjacency.data):
         graph = adjacency.indptr, adjacency.indices, chances
-        seconds, result = best_time(
-            lambda p=probability: drmax.maximize(Influence(edges, p), Budget(size, SEEDS), integer=True),
-            repeats=1,
-        )
-        began = time.perf_counter()
-        rival = greedy_seeds(graph, greedy_worlds)
-        rival_seconds = time.perf_counter() - began
+        seconds, result = timed(chosen_seeds, probability)
+        rival_seconds, rival = timed(greedy_seeds, graph, greedy_worlds)
         unseen = np.zeros((cascades, size), bool)
         ours, theirs = (
             spread(*graph, plan, greedy_worlds, unseen, False) for plan in (np.flatnonzero(result.x), rival)

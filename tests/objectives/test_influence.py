@@ -59,6 +59,34 @@ def test_the_interval_and_the_bound_hold_on_tiny_samples():
     assert np.mean([result.value for result in results]) == pytest.approx(np.mean(truths), abs=0.15)
 
 
+def test_huge_cascades_leave_room_for_the_small_ones(rng):
+    """Every seed in the clique reaches all of it; the paths beside it differ by one node in 400."""
+    graph = nx.disjoint_union_all([nx.complete_graph(300), *map(nx.path_graph, range(1, 15))])
+    f, K = Influence(graph, 1), Budget(len(graph), 4)
+    sample = f.prepared(K, rng, 0.0)
+    for node, reach in (0, 300), (300, 1), (len(graph) - 1, 14):
+        assert sample.value(np.eye(len(graph))[node]) == pytest.approx(reach, rel=0.7)
+    result = drmax.maximize(f, K, integer=True)
+    best = 300 + 14 + 13 + 12
+    assert (
+        len(set().union(*(nx.node_connected_component(graph, i) for i in np.flatnonzero(result.x)))) == best
+    )
+    assert result.interval[0] <= best <= min(result.interval[1], result.upper_bound)
+
+
+def test_less_time_draws_fewer_samples(rng):
+    f, K = Influence(nx.barabasi_albert_graph(500, 3, seed=0), 0.1), Budget(500, 20)
+    assert f.prepared(K, rng, 0.0).P.nnz < f.prepared(K, rng).P.nnz / 4
+
+
+def test_nodes_without_edges_count_and_keep_their_names():
+    graph = nx.Graph([("a", "b")])
+    graph.add_node("alone")
+    result = drmax.maximize(Influence(graph, 1), Budget(3, 2), integer=True)
+    assert result.plan["alone"] == 1
+    assert result.value == 3
+
+
 @pytest.mark.parametrize("integer", [False, True])
 def test_the_result_says_that_it_is_statistical(integer):
     f = Influence(nx.karate_club_graph(), 0.1, samples=20_000)

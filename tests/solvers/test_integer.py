@@ -1,13 +1,16 @@
 import itertools
+import signal
+import threading
 
 import numpy as np
 import pytest
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.sparse.csgraph import shortest_path
 
 import drmax
 from benchmarks import published
-from drmax import InfeasibleError
+from drmax import InfeasibleError, InputError
 from drmax.domains import Box, Budget, Groups, Oracle, Polytope
 from drmax.objectives import (
     BudgetAllocation,
@@ -191,6 +194,19 @@ def test_an_interrupt_returns_the_choices_so_far(rng):
     assert result.value == pytest.approx(greedy(f, 2))
 
 
+def test_a_real_interrupt_during_a_kernel_keeps_the_plan(rng, request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
+    f, K = FacilityLocation(rng.random((500, 500))), Budget(500, 10)
+    settled = solve(f, K)
+    solve(f, K, time_limit=0.05)  # compiles the rest
+    for delay in np.linspace(0.15, 0.2, 8):
+        threading.Timer(delay, signal.raise_signal, [signal.SIGINT]).start()
+        result = solve(f, K, time_limit=60)
+        assert result.status == "interrupted"
+        assert result.value <= settled.upper_bound
+
+
 def test_time_buys_the_optimum(rng):
     P, costs = chances(rng, 80, 60, 0.07) > 0, rng.integers(1, 9, 60)
     rows = LinearConstraint(np.block([[P * -1.0, np.eye(80)], [costs, np.zeros(80)]]), ub=[0] * 80 + [30])
@@ -198,6 +214,55 @@ def test_time_buys_the_optimum(rng):
     result = solve(Coverage(P), Budget(60, 30, costs), time_limit=1)
     assert result.value == pytest.approx(best)
     assert result.upper_bound >= best - 1e-9
+
+
+@pytest.mark.parametrize(("count", "exact"), [(10, False), (40, True), (250, False)])
+def test_p_median_by_similarities_is_certified_in_distance(rng, count, exact):
+    lengths = rng.integers(1, 101, (400, 400)) * (rng.random((400, 400)) < 0.02) + 100 * np.eye(400, k=1)
+    D = shortest_path(lengths, directed=False)
+    result = solve(FacilityLocation(D.max() - D), Budget(400, count, exact=exact))
+    distance = D[:, result.x == 1].min(axis=1).sum()
+    assert result.gap <= 0.025 * distance
+
+
+def test_a_set_cover_is_completed(rng):
+    covers, costs = rng.random((200, 1000)) < 0.02, rng.integers(1, 101, 1000)
+    least = milp(costs, constraints=LinearConstraint(covers, lb=1), integrality=1, bounds=Bounds(0, 1)).fun
+    result = solve(Coverage(covers), Budget(1000, round(least), costs), time_limit=20)
+    assert result.value == result.upper_bound == 200
+
+
+def test_one_site_is_chosen_without_a_sort(rng, monkeypatch):
+    monkeypatch.delattr("drmax.objectives.similarities.rank_dense")
+    S = rng.random((400, 400))
+    result = solve(FacilityLocation(S), Budget(400, 1))
+    assert result.status == "optimal"
+    assert result.x.argmax() == S.sum(axis=0).argmax()
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize(("curve", "shape"), [("log", 1), ("hill", 2.5)])
+@pytest.mark.parametrize("cents", [700, 5000])
+def test_curves_with_unequal_costs_match_dynamic_programming(rng, curve, shape, cents, exact):
+    costs, scale = rng.integers(3, 30, 9), rng.uniform(1, 5, 9)
+    half = rng.uniform(0.05, 0.4, 9) * cents / costs
+    best = np.r_[0, np.full(cents, -np.inf)]  # for each amount spent
+    for cost, height, width in zip(costs, scale, half, strict=True):
+        u, before = np.arange(cents // cost + 1) / width, best.copy()
+        for units, gain in enumerate(height * (np.log1p(u) if curve == "log" else 1 - 1 / (1 + u**shape))):
+            best[units * cost :] = np.maximum(best[units * cost :], before[: cents + 1 - units * cost] + gain)
+    K = Budget(9, cents / 100, costs / 100, exact=exact, upper=None)
+    result = solve(ResponseCurves(curve, scale, half, shape), K)
+    optimum = best[-1] if exact else best.max()
+    assert result.value == pytest.approx(optimum, rel=1e-9 if cents == 700 else 1e-4)
+    assert result.upper_bound >= optimum - 1e-9
+
+
+def test_the_search_for_a_first_plan_keeps_the_time_limit(rng):
+    rows = rng.integers(100, size=(6, 50))  # a market split problem, which defeats branch and bound
+    K = Polytope(np.ones((1, 50)), [50], A_eq=rows, b_eq=rows.sum(axis=1) // 2)
+    with pytest.raises(InputError, match=r"found in 0\.5 s"):
+        solve(Linear(np.ones(50)), K, time_limit=0.1)
 
 
 def test_a_set_known_through_oracles(rng):

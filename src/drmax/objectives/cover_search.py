@@ -26,7 +26,7 @@ def complete_cover(
     if not (isinstance(domain, Budget) and not domain.exact and is_choice and np.all(rows.data == 1)):
         return
     costs, total = domain.costs, float(domain.total or 0)
-    counts = rows @ x
+    counts = np.asarray(rows @ x)
     penalties = weights * (rows @ (costs <= total) > 0)  # a target out of reach is left alone
     missed = np.count_nonzero(penalties[counts == 0])
     if not 0 < missed <= _FEW_MISSED * len(weights) + 1:
@@ -59,8 +59,8 @@ def _steps(
     links: tuple[Ints, Ints, Ints, Ints],
 ) -> float:
     """One step for each draw. Keeps the plan that misses the least worth in `best`, and returns that worth."""
-    x, _, penalties, scores, moved_at, missed = state
-    counts, starts, sources = state[1], links[0], links[1]
+    x, counts, penalties, scores, moved_at, missed = state
+    starts, sources = links[:2]
     for draw in draws:
         clock += 1
         count, worth_missed = 0, 0.0

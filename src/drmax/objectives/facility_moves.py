@@ -60,8 +60,8 @@ class FacilityTracker(Tracker):
 
     def _runners_up(self, targets: Ints) -> tuple[Floats, Ints]:
         levels, found = np.zeros(len(targets)), np.full(len(targets), -1, np.int32)
-        state = (self._owner, self.x, self._opened, self._similarities.dense)
-        _runners_up(targets, levels, found, *state, *self._ranking)
+        dense = self._similarities.dense
+        _runners_up(targets, levels, found, self._owner, self.x, self._opened, dense, *self._ranking)
         return levels, found
 
     def _assign(self, targets: Ints, values: Floats, owners: Ints, *, offered: bool = False) -> float:

@@ -44,7 +44,7 @@ _FEWEST_MOVES, _MOST_MOVES = 100, 4000
 _GREEDY_UNITS = 1000
 _FEWEST_STAGES, _MOST_STAGES = 2, 30
 _STALL = 0.05  # two stages that close less of the gap end the tightening
-_FAIR_GAP = 0.02  # and so does this gap, where stages are costly
+_FAIR_GAP = 0.02  # and so does this gap, unless the solve is thorough
 _REPAIR_SECONDS = 0.5
 _SEARCH_POINTS = 8
 
@@ -78,7 +78,7 @@ class _IntegerSolve:
         self.lattice = Lattice(self.domain)
         self.cost = (self.objective.cost or _UNKNOWN_COST) + _CALL
         self.is_small = self.cost <= _RELAXATION_COST
-        self.fair_gap = 0.0 if self.is_small else _FAIR_GAP
+        self.is_thorough = self.is_small  # or else a fair gap is enough
         self.polished: set[int] = set()
 
     def solve(self) -> None:
@@ -108,12 +108,14 @@ class _IntegerSolve:
         The tolerance then becomes a share of that.
         """
         run = self.run
-        if self.problem.properties.monotone and 0 < self.objective.cost <= _PATIENT_COST and not run.closed:
+        most = _PATIENT_COST if run.has_time_limit else _BOUND_WORK / (_FEWEST_STAGES + 1)
+        if self.problem.properties.monotone and 0 < self.objective.cost <= most and not run.closed:
             ceiling = self.objective.evaluate_value(self.lattice.upper)
-            if 0 <= (missed := ceiling - run.value) < run.gain(run.value):
-                run.tolerance *= missed / run.gain(run.value)
-                self.fair_gap *= missed / run.gain(run.value)
-                run.tighten(Plane(ceiling, np.zeros(self.problem.region.dim)))
+            missed, gained = ceiling - run.value, run.gain(run.value)
+            if 0 <= missed < gained / 2:
+                run.upper_bound = min(run.upper_bound, ceiling)
+                run.tolerance *= missed / gained
+                self.is_thorough = True
 
     def _improve(self, was_greedy: bool) -> None:
         run, objective = self.run, self.objective
@@ -123,7 +125,7 @@ class _IntegerSolve:
             run.problem = self.problem = Problem(objective, domain)
         tight = objective.whole_number_majorant(domain)
         majorant = tight or objective.majorant(domain.lower, domain.upper)
-        is_cheap = self.cost <= max(_RELAXATION_COST, 0 if tight else _SPARSE_COST * domain.dim)
+        is_cheap = self.is_small or (tight is None and self.cost <= _SPARSE_COST * domain.dim)
         if relaxed := is_cheap or not was_greedy or majorant is None:
             self._relax()
         search, stages = self._own_search(), self._stages(majorant)
@@ -186,7 +188,7 @@ class _IntegerSolve:
                 walk.offer()
             if len(moves) == 1 and self.problem.properties.dr_submodular and all_finite(*first):
                 # No unit gains more than it does alone, which proves a single choice to be the best.
-                above = Plane(first.offset - first.slope @ lattice.lower, first.slope)
+                above = Plane(first.offset - float(first.slope @ lattice.lower), first.slope)
                 self.run.tighten(self.problem.unit_plane(above))
             reached |= walk.is_feasible and len(moves) != most
         return reached
@@ -245,7 +247,7 @@ class _IntegerSolve:
             x = max(round_nearest(lattice, y, seconds), rival, key=objective.evaluate_value)
         except NoPointFound:  # the best point so far stands
             return
-        if self._offer(x) or self.is_small or self.run.has_time_limit or not lattice.is_matroid:
+        if self._offer(x) or self.is_thorough or self.run.has_time_limit or not lattice.is_matroid:
             self._polish(pour(self.run, lattice, x))
 
     def _gradient(self, x: Floats) -> Floats:
@@ -266,14 +268,14 @@ class _IntegerSolve:
     def _tighten(self, stages: Iterator[Floats]) -> None:
         """Follow the stages while they pay, and round the last maximizer where that is cheap."""
         run, last = self.run, None
-        if run.within(self.fair_gap):
-            return
         bounds: list[float] = []
         affordable = min(int(_BOUND_WORK / self.cost), _MOST_STAGES)
-        for maximizer in itertools.islice(stages, max(affordable, _FEWEST_STAGES)):
+        stages = itertools.islice(stages, max(affordable, _FEWEST_STAGES))
+        while self.is_thorough or not run.within(_FAIR_GAP):
+            maximizer = next(stages, None)
+            if maximizer is None:
+                break
             last, bounds = maximizer, [*bounds, run.upper_bound]
-            if run.within(self.fair_gap):
-                return
             if len(bounds) > 2 and bounds[-3] - bounds[-1] < _STALL * (bounds[-1] - run.value):
                 break
         if last is not None and affordable > _FEWEST_STAGES and not run.closed:

@@ -56,6 +56,6 @@ def _best_units(worths: list[Floats], steps: Ints, least: int, most: int) -> Flo
     chosen, spent = np.zeros(len(worths)), least + int(best[-1, least:].argmax())
     for i in reversed(range(len(worths))):
         before = spent - steps[i] * np.arange(len(worths[i]))
-        chosen[i] = units = np.where(before >= 0, best[i, before.clip(0)] + worths[i], -np.inf).argmax()
-        spent = int(before[units])
+        units = int(np.where(before >= 0, best[i, before.clip(0)] + worths[i], -np.inf).argmax())
+        chosen[i], spent = units, int(before[units])
     return chosen
