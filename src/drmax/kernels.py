@@ -21,6 +21,7 @@ def kernel(function: Kernel) -> Kernel:
     """Compile an array-only function on first use, cached on disk where a folder is writable.
 
     A cached kernel keeps a stale copy of a kernel from another file, so call only kernels of the same file.
+    Never return an array inside a tuple: Numba then turns a Ctrl-C into a SystemError.
     """
     compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process

@@ -8,7 +8,7 @@ from scipy import optimize
 import drmax
 from drmax import InfeasibleError, InputError
 from drmax.domains import Box, Budget, Groups, Polytope
-from drmax.objectives import BudgetAllocation, Coverage, Cut, Function, Quadratic, ResponseCurves
+from drmax.objectives import BudgetAllocation, Coverage, Cut, Function, MeanField, Quadratic, ResponseCurves
 from drmax.solvers.guaranteed import best_linearization, prove_ratio
 from drmax.solvers.problem import Problem
 from drmax.solvers.run import Run
@@ -208,3 +208,24 @@ def test_evaluate_scores_a_plan():
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_a_budget_that_just_covers_the_caps(exact):
+    caps = [1000, 0.01, 5, 3]
+    f = ResponseCurves("log", [3, 2, 1, 1], np.divide(caps, 2))
+    result = drmax.maximize(f, Budget(4, sum(caps), upper=caps, exact=exact))
+    assert result.upper_bound == pytest.approx(7 * np.log(3))
+
+
+def test_an_infinite_slope_on_a_fixed_coordinate_keeps_the_bound():
+    f = ResponseCurves(["power", "hill", "hill"], 1, 1, [0.5, 3, 3])
+    assert drmax.maximize(f, Polytope([[1, 1, 1]], [1], upper=[0, 1, 1])).upper_bound == pytest.approx(
+        0.5, rel=1e-3
+    )
+
+
+def test_an_infinite_marginal_value_prints():
+    assert "budget is worth 0" in str(
+        drmax.maximize(MeanField(Cut(np.ones((3, 3)))), Budget(3, 0.5), integer=True)
+    )

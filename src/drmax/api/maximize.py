@@ -92,7 +92,10 @@ def maximize(
     marginal = _finish(run, integer)
     if method == "auto" and not integer and status == "stationary":
         _snap_to_bounds(run, current_value)
-    if run.upper_bound < run.value - 1e-7 * (abs(run.value) + run.gain(run.value)):
+    if (
+        objective.cost == 0
+        and run.upper_bound < run.value - 1e-7 * (abs(run.value) + run.gain(run.value)) - 1e-12
+    ):
         raise InputError(
             "f is above a bound that follows from what was declared of it; drmax.check shows why"
         )

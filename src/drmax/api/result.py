@@ -92,7 +92,7 @@ class Result:
         """What one more unit of each budget or constraint is worth, to first order."""
         if self.marginal is None or not self.domain.labels:
             return {}
-        prices = self.domain.prices(self.marginal) * self._binding_rows
+        prices = np.where(self._binding_rows, self.domain.prices(self.marginal), 0.0)
         return dict(zip(self.domain.labels, (prices + 0.0).tolist(), strict=True))
 
     @property

@@ -22,15 +22,20 @@ def case_of(region: Region, properties: Properties) -> Case:
 
 @kernel
 def _walk(
-    x: Floats, targets: Floats, rows: Ints, length: float, kept: float, damping: float
-) -> tuple[Floats, Floats]:
-    points, weights = np.empty(targets.shape), np.empty(targets.shape)
+    x: Floats,
+    targets: Floats,
+    rows: Ints,
+    length: float,
+    kept: float,
+    damping: float,
+    points: Floats,
+    weights: Floats,
+) -> None:
     for j, row in enumerate(rows):
         for i in range(len(x)):
             points[row, i] = min(1.0, kept * x[i] + length * targets[j, i] * (1 - damping * x[i]))
             weights[row, i] = 1 - damping * points[row, i]
         x = points[row]
-    return points, weights
 
 
 class Chain:
@@ -60,7 +65,9 @@ class Chain:
         """Step from x towards each target in turn. After step j, `rows[j]` of the results holds the point, and
         the weights: there, a v is rewarded along the gradient times these.
         """
-        return _walk(x, targets, rows, *self._rule)
+        points, weights = np.empty(targets.shape), np.empty(targets.shape)
+        _walk(x, targets, rows, *self._rule, points, weights)
+        return points, weights
 
     def ratio(self, properties: Properties) -> float | None:
         """The share of the optimum that the last point approaches, if one is known."""

@@ -1,7 +1,13 @@
 """Reach when each source is chosen or not."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from drmax.arrays import Floats, Ints
+from drmax.domains.base import Domain
 from drmax.kernels import kernel
+from drmax.objectives.cover_search import complete_cover
 from drmax.objectives.coverage_majorant import CoverageMajorant
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.reach import Reach
@@ -30,6 +36,11 @@ class Coverage(Reach):
 
     def majorant(self, lower: Floats, upper: Floats) -> Majorant:
         return CoverageMajorant(self)
+
+    def search(
+        self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
+    ) -> Iterator[Floats]:
+        return complete_cover(self.P, self._columns, self.weights, x, domain, rng) if integer else iter(())
 
 
 @kernel

@@ -133,9 +133,9 @@ def _clear_market(
         over += costs[i] * plenty[k]
         under += costs[i] * scarce[k]
         guess += scale[i]
-    if over <= 0.0:
+    if over <= 1e-13 * budget:
         return 0.0
-    if under >= 0.0:  # the minimums take it all
+    if under >= -1e-13 * budget:  # the minimums take it all
         for k, i in enumerate(members):
             x[i] = box[1, i] = scarce[k]
         return 0.0 if under <= 1e-9 * budget else -1.0
@@ -185,21 +185,23 @@ def _clear_market(
 
 @kernel
 def allocate(
-    box: Floats, costs: Floats, members: Ints, starts: Ints, limits: Floats, curves: Curves
-) -> tuple[Floats, float, float, int]:
+    box: Floats, costs: Floats, members: Ints, starts: Ints, limits: Floats, curves: Curves, x: Floats
+) -> tuple[float, float, int]:
     """Maximize the curves' concave envelopes on `box` (two rows) under nested budgets.
 
-    Budget g covers `members[starts[g]:starts[g + 1]]`, and the last one covers everything. Returns the plan, its
-    value, the Lagrangian bound (true for any prices), and the curve that is furthest below its envelope.
+    Budget g covers `members[starts[g]:starts[g + 1]]`, and the last one covers everything. Fills the plan x, and
+    returns its value, the Lagrangian bound (true for any prices), and the curve that is furthest below its envelope.
     """
     kinds, scale, half, shape = curves
-    x, prices, group_prices = box[1].copy(), np.zeros(box.shape[1]), np.empty(len(limits))
+    for i in range(len(x)):
+        x[i] = box[1, i]
+    prices, group_prices = np.zeros(box.shape[1]), np.empty(len(limits))
     for g in range(len(limits)):
         group_prices[g] = _clear_market(
             members[starts[g] : starts[g + 1]], limits[g], box, costs, curves, x, prices
         )
         if group_prices[g] < 0.0:
-            return x, -math.inf, -math.inf, 0
+            return -math.inf, -math.inf, 0
     value, bound, worst, worst_loss = 0.0, 0.0, 0, 0.0
     for g in range(len(limits)):
         premium = group_prices[g] - (group_prices[-1] if g < len(limits) - 1 else 0.0)
@@ -215,4 +217,4 @@ def allocate(
         value, bound = value + earned, bound + net + 1e-13 * price * wanted
         if net + price * x[i] - earned > worst_loss:
             worst, worst_loss = i, net + price * x[i] - earned
-    return x, value, bound, worst
+    return value, bound, worst

@@ -28,7 +28,8 @@ def branch_on_prices(curves: Curves, domain: Spending) -> Iterator[Bracket]:
     boxes, best, best_value = [np.array([domain.lower, upper])], upper, -np.inf
     while len(open_boxes) * domain.dim < _MOST_STORED:
         for box in boxes:
-            x, value, bound, worst = allocate(box, domain.costs, members, starts, limits, curves)
+            x = np.empty(domain.dim)
+            value, bound, worst = allocate(box, domain.costs, members, starts, limits, curves, x)
             if value > best_value and (best is upper or domain.contains(x, 1e-12)):
                 best, best_value = x, value
             if bound > best_value:

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 
+import numpy as np
+
 from drmax.arrays import Floats
 from drmax.theory.cuts import Plane
 
@@ -20,7 +22,9 @@ class Majorant(ABC):
     def plane(self, x: Floats) -> Plane:
         """A plane above f: the tangent at x. Override it where `evaluate` is smoothed and may dip below f."""
         value, gradient = self.evaluate(x)
-        return Plane(value - float(gradient @ x), gradient)
+        return Plane(
+            value - float(np.where(x == 0, 0.0, gradient) @ x), gradient
+        )  # the slope at 0 may be infinite
 
     def stiffness(self, x: Floats) -> Floats | None:
         """As `Objective.stiffness`."""

@@ -152,14 +152,15 @@ def _secant(z: Floats, moved: Floats, gradient: Floats, moved_gradient: Floats) 
 
 
 @kernel
-def _newton_aim(z: Floats, gradient: Floats, diagonal: Floats) -> tuple[Floats, Floats]:
-    """The top of the separable quadratic model, and the metric to project it in."""
+def _newton_aim(z: Floats, gradient: Floats, diagonal: Floats) -> Floats:
+    """Two rows: the top of the separable quadratic model, and the metric to project it in."""
     typical = 0.0
     for i in range(len(z)):
         typical += abs(gradient[i]) * (z[i] + 1e-300)
-    aim, scale = np.empty(len(z)), np.empty(len(z))
+    rows = np.empty((2, len(z)))
+    aim, scale = rows[0], rows[1]
     for i in range(len(z)):
         # Where f is straight or convex, the model gets just enough curvature to keep its digits.
         scale[i] = 1.0 / min(max(diagonal[i], (abs(gradient[i]) + typical) / _LONGEST, 1e-290), 1e290)
         aim[i] = z[i] + scale[i] * gradient[i]
-    return aim, scale
+    return rows
