@@ -160,10 +160,7 @@ def _edges(
     first = [cell.strip() for cell in grid.header]
     if len(first) < 2:
         raise FileError(path, "a table of edges needs two columns of nodes")
-    down = grid.columns[0]
-    if (len(first) > 2 and first[1:] == down and not first[0].isdecimal()) or (
-        len(first) == len(down) + 1 > 5 and all(map(is_numeral, first))
-    ):
+    if _is_adjacency_matrix(first, grid.columns[0]):
         cause = "this looks like an adjacency matrix; list one edge a row, or save it as Matrix Market"
         raise FileError(path, cause)
     if header is None:
@@ -188,6 +185,12 @@ def _edges(
         if not header or heading(table.titles[weight]) not in _WEIGHTS:
             table.note(f"column {weight + 1} is read as the edges' weights")
     return Edges(list(nodes), tails, heads, weights), table.notes
+
+
+def _is_adjacency_matrix(across: list[str], down: list[str]) -> bool:
+    """Whether the same names run across and down, or numbers fill a square too wide for an edge list."""
+    is_labelled = len(across) > 2 and across[1:] == down and not across[0].isdecimal()
+    return is_labelled or (len(across) == len(down) + 1 > 5 and all(map(is_numeral, across)))
 
 
 def _names_both_ends(row: list[str]) -> bool:
