@@ -68,7 +68,7 @@ SUITES = {
 
 
 def peer_runs(family, limits, only_slsqp, reference):
-    """(name, seconds, value) of each run that ends at a feasible point in time."""
+    """(name, seconds, value) of each run that ends at a feasible point in time. Loose runs are starred."""
     start = peers.projector(limits)(np.full(len(limits.upper), 0.5))
     runs, patience = [], PATIENCE
 
@@ -80,7 +80,7 @@ def peer_runs(family, limits, only_slsqp, reference):
         ["SLSQP"] if only_slsqp else [n for n in peers.GRADIENT_PEERS if n != "SLSQP" or len(start) <= 1000]
     )
     entrants = [
-        (name, partial(with_gradients, peers.GRADIENT_PEERS[name], loose))
+        (name + "*" * loose, partial(with_gradients, peers.GRADIENT_PEERS[name], loose))
         for name in names
         for loose in ((False,) if only_slsqp else (True, False))
     ]
@@ -117,6 +117,7 @@ def compare(label, dim, make_family, make_limits, target, each_peer):
     bar = (1 - CLOSE) * max(value for _, _, value in runs)
     bar = max(bar, (1 - CLOSE) * best) if any(value >= (1 - CLOSE) * best for _, _, value in runs) else bar
     name, peer_seconds, peer_value = min((run for run in runs if run[2] >= bar), key=lambda run: run[1])
+    usual = min((s for n, s, v in runs if v >= bar and not n.endswith("*")), default=None)
     met = peer_seconds >= target * seconds and ours.value >= (1 - CLOSE) * best
     return (
         *(
@@ -127,7 +128,11 @@ def compare(label, dim, make_family, make_limits, target, each_peer):
             f"{ours.certified_ratio or 0:.3f}",
         ),
         *(name, f"{peer_seconds * 1e3:.2f}", f"{peer_value / best:.4f}"),
-        *(f"{peer_seconds / seconds:.1f}×", f"{target}× {verdict(met)}"),
+        *(
+            f"{peer_seconds / seconds:.1f}×",
+            f"{target}× {verdict(met)}",
+            f"{usual / seconds:.1f}×" if usual else "",
+        ),
     )
 
 
@@ -143,6 +148,7 @@ if __name__ == "__main__":
         "its value",
         "ratio",
         "target",
+        "at usual tolerances",
     ]
     for suite in [word for word in sys.argv[1:] if word in SUITES] or SUITES:
         print_table(header, [compare(*case, "--each-peer" in sys.argv) for case in SUITES[suite]])

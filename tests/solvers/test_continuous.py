@@ -229,3 +229,7 @@ def test_an_infinite_marginal_value_prints():
     assert "budget is worth 0" in str(
         drmax.maximize(MeanField(Cut(np.ones((3, 3)))), Budget(3, 0.5), integer=True)
     )
+
+
+def test_a_cut_over_a_box_is_a_partition():
+    assert set(drmax.maximize(Cut(np.ones((3, 3))), Box(3)).x) == {0, 1}

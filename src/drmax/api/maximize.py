@@ -17,6 +17,7 @@ from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
 from drmax.objectives.base import Objective
 from drmax.solvers.certificate import bound_by_cuts
+from drmax.solvers.climbing import snap_to_bounds
 from drmax.solvers.continuous import solve_continuous
 from drmax.solvers.guaranteed import proved_guarantee
 from drmax.solvers.problem import Problem
@@ -89,9 +90,9 @@ def maximize(
     status, promised = _solve(run, method, integer, max_queries)
     if run.x is None:
         raise InputError("no feasible plan was found within the limit; allow more time or queries")
+    if method == "auto" and not integer and status == "stationary" and objective.cost > 0:
+        snap_to_bounds(run, at_least=-math.inf if current_value is None else current_value)
     marginal = _finish(run, integer)
-    if method == "auto" and not integer and status == "stationary":
-        _snap_to_bounds(run, current_value)
     if (
         objective.cost == 0
         and run.upper_bound < run.value - 1e-7 * (abs(run.value) + run.gain(run.value)) - 1e-12
@@ -222,17 +223,3 @@ def _finish(run: Run, integer: bool) -> Floats | None:
     if run.gradient is None and objective.cost < _CHEAP_ENOUGH / (100 if integer else 1):
         return objective.evaluate(run.x)[1]
     return run.gradient
-
-
-def _snap_to_bounds(run: Run, at_least: float | None) -> None:
-    """Report 0 rather than 2e-12, where that costs nothing."""
-    domain, x = run.problem.domain, run.x
-    assert x is not None
-    near = 1e-10 * (domain.upper - domain.lower)
-    snapped = np.where(
-        x - domain.lower < near, domain.lower, np.where(domain.upper - x < near, domain.upper, x)
-    )
-    if (snapped != x).any() and run.problem.objective.cost > 0 and domain.contains(snapped, 1e-11):
-        value = run.problem.objective.evaluate_value(snapped)
-        if value >= max(run.value - 1e-11 * run.gain(run.value), -math.inf if at_least is None else at_least):
-            run.x, run.value = snapped, value

@@ -1,7 +1,8 @@
 """Reach when every unit spent on a source is one more independent try."""
 
 import math
-from typing import Any
+
+import numpy as np
 
 from drmax.arrays import Floats, Ints
 from drmax.kernels import kernel
@@ -26,13 +27,14 @@ class BudgetAllocation(Reach):
 
     defined_on = (0.0, math.inf)
 
-    def __init__(self, P: Any, weights: Any = None, names: Any = None) -> None:
-        super().__init__(P, weights, names)
-        self.rates = rates_of(self.P.data, _SURE_RATE)
-        self._has_sure_source = bool(self.rates.max(initial=0) == _SURE_RATE)
+    def _stored(self, probabilities: Floats) -> Floats:
+        return rates_of(probabilities, _SURE_RATE)
+
+    def _probabilities(self) -> Floats:
+        return -np.expm1(-self.entries)
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        return self.sweep(_reach, x, self.rates)
+        return self.sweep(_reach, x, self.entries)
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return Properties(
@@ -40,7 +42,7 @@ class BudgetAllocation(Reach):
             concave=True,
             dr_submodular=True,
             floor=0.0,
-            bounded_gradients=not self._has_sure_source,
+            bounded_gradients=bool(self.entries.max(initial=0) < _SURE_RATE),
         )
 
 

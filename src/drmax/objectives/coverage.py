@@ -29,7 +29,7 @@ class Coverage(Reach):
     defined_on = (0.0, 1.0)
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        return self.sweep(_cover, x, self.P.data)
+        return self.sweep(_cover, x, self.entries)
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return Properties(monotone=True, dr_submodular=True, floor=0.0, multilinear=True)

@@ -29,20 +29,13 @@ class CoverageMajorant(Majorant):
 
     def __init__(self, coverage: Reach) -> None:
         self._coverage = coverage
-        self._rates = rates_of(coverage.P.data, _SURE_RATE)
-        starts = coverage.P.indptr
-        filled = starts[1:] > starts[:-1]
-        self._top_rates = np.zeros(len(filled))
-        self._top_rates[filled] = np.maximum.reduceat(self._rates, starts[:-1][filled])
-        self._pull_to(np.minimum(self._top_rates, 3.0) / 2, _FIRST_PULL)
-
-    def _pull_to(self, centers: Floats, pull: float) -> None:
-        self._centers, self._pull = centers, pull
-        self._penalty_offset = pull * float(self._coverage.weights @ np.exp(-centers))
+        self._rates = rates_of(coverage.entries, _SURE_RATE)
+        self._centers = np.full(len(coverage.weights), np.nan)
+        self._pull = _FIRST_PULL
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         offset, slope = self._sweep(x, np.empty_like(self._centers), smooth=True)
-        return offset + self._penalty_offset + float(slope @ x), slope
+        return offset + float(slope @ x), slope
 
     def plane(self, x: Floats) -> Plane:
         return Plane(*self._sweep(x, np.empty_like(self._centers), smooth=False))
@@ -50,24 +43,13 @@ class CoverageMajorant(Majorant):
     def sharpened(self, x: Floats) -> Majorant | None:
         if self._pull <= _LAST_PULL:
             return None
-        levels = np.empty_like(self._centers)
-        self._sweep(x, levels, smooth=False)
-        # A center near 0 or far out would bring the jump back.
-        most = np.minimum(self._top_rates, 5.0)
         sharper = copy.copy(self)
-        sharper._pull_to(np.clip(levels, most / 25, most), self._pull / 2)
+        sharper._centers, sharper._pull = np.empty_like(self._centers), self._pull / 2
+        self._sweep(x, sharper._centers, smooth=False)
         return sharper
 
     def _sweep(self, x: Floats, levels: Floats, *, smooth: bool) -> tuple[float, Floats]:
-        data = (
-            self._coverage.P.data,
-            self._rates,
-            self._top_rates,
-            self._centers,
-            self._pull,
-            smooth,
-            levels,
-        )
+        data = (self._coverage.entries, self._rates, self._centers, self._pull, smooth, levels)
         return self._coverage.sweep(_lifted_tangent, x, *data)
 
 
@@ -82,40 +64,52 @@ def _lifted_tangent(
     slope: Floats,
     p: Floats,
     rates: Floats,
-    top_rates: Floats,
     centers: Floats,
     pull: float,
     smooth: bool,
     levels: Floats,
 ) -> float:
     """The plane's offset, plus the penalty for leaving the centers if `smooth`. Fills `slope` and `levels`."""
-    offset = 0.0
+    offset, longest = 0.0, np.int64(0)
+    for target in range(first, last):
+        longest = max(longest, np.int64(starts[target + 1] - starts[target]))
+    amounts, used_rates = np.empty(longest), np.empty(longest)
     for target in range(first, last):
         begin, end = starts[target], starts[target + 1]
-        center, weight = centers[target], weights[target]
-        exposure = 0.0
+        exposure, top_rate, used = 0.0, 0.0, np.uint64(0)
         for entry in range(begin, end):
-            exposure += rates[entry] * x[sources[entry]]
+            amount, rate = x[sources[entry]], rates[entry]
+            exposure += rate * amount
+            top_rate = rate if rate > top_rate else top_rate
+            amounts[used], used_rates[used] = amount, rate
+            used += np.uint64(amount > 0.0)
+        # A center near 0 or far out would bring the jump back. There is none before the first sharpening.
+        farthest = min(top_rate, 4.0)
+        center = (
+            farthest / 2
+            if math.isnan(centers[target])
+            else min(max(centers[target], farthest / 25), farthest)
+        )
         level = (exposure + pull * center) / (1.0 + pull)
         # Newton's method on a concave piecewise linear equation: it descends to the root and ends there.
-        while level < top_rates[target]:
+        while used and level < top_rate:
             below, above = 0.0, 0.0
-            for entry in range(begin, end):
-                amount = x[sources[entry]]
-                passes = rates[entry] > level
-                below += 0.0 if passes else rates[entry] * amount
-                above += amount if passes else 0.0
+            for k in range(used):
+                passes = used_rates[k] > level
+                below += 0.0 if passes else used_rates[k] * amounts[k]
+                above += amounts[k] if passes else 0.0
             lower = (below + pull * center) / (1.0 + pull - above)
             if not 0.0 <= lower < level * (1.0 - 1e-9):
                 break
             level = lower
         levels[target] = level
-        missed = math.exp(-level)
+        missed, weight = math.exp(-level), weights[target]
         intercept = (1.0 - missed if level > 1e-3 else -math.expm1(-level)) - level * missed
         offset += weight * intercept
         if smooth:
-            offset += weight * pull * missed * (center - level - 1.0)
+            offset += weight * pull * (math.exp(-center) + missed * (center - level - 1.0))
         for entry in range(begin, end):
-            rate = rates[entry]
-            slope[sources[entry]] += weight * (p[entry] - intercept if rate > level else rate * missed)
+            tangent = rates[entry] * missed
+            lowered = np.float64(rates[entry] > level) * (tangent - p[entry] + intercept)  # without a branch
+            slope[sources[entry]] += weight * (tangent - lowered)
     return offset

@@ -22,6 +22,8 @@ _NO_PULL = 1e200
 class FacilityMajorant(Majorant):
     """It takes its ranking and its first centers from the first point that it is asked about."""
 
+    nearly_exact = True
+
     def __init__(self, ranking_at: Callable[[Floats], Ranking], weights: Floats, offset: float) -> None:
         self._ranking_at, self._weights, self._offset = ranking_at, weights, offset
         self._ranking: Ranking | None = None

@@ -15,6 +15,10 @@ class Majorant(ABC):
     repeats. Only `plane` has to be right for the bound to be true.
     """
 
+    nearly_exact = (
+        False  # its stages are cheap and usually end at the optimum, so even large solves follow them
+    )
+
     @abstractmethod
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         """Value and gradient."""

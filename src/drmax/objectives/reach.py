@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from drmax.arrays import Floats, as_names, as_vector, column_names, require_within, row_names
 from drmax.kernels import in_parallel, kernel
@@ -26,18 +27,31 @@ class Reach(Objective):
     """Weighted targets (the rows of `P`), each reached by source s with probability P_ts."""
 
     def __init__(self, P: Any, weights: Any = None, names: Any = None) -> None:
-        self.P = as_rows(P, "P").copy()
-        require_within(self.P.data, "a probability in P", 0, 1)
-        targets, self.dim = self.P.shape
+        rows = as_rows(P, "P")
+        require_within(rows.data, "a probability in P", 0, 1)
+        targets, self.dim = rows.shape
+        self.entries = self._stored(rows.data)
         self.names = column_names(P) if names is None else as_names(names, size=self.dim)
         given = 1.0 if weights is None else weights
         self.weights = as_vector(given, targets, "weights", names=row_names(P)).copy()
         require_within(self.weights, "a weight", 0)
-        self.cost = 2.0 * self.P.nnz + 10 * targets + self.dim
+        self.cost = 2.0 * rows.nnz + 10 * targets + self.dim
         # Unsigned indices spare the kernels a test for negative ones.
-        self._starts = self.P.indptr.view(np.uint32)
-        self._sources = self.P.indices.view(np.uint32)
+        self._starts = rows.indptr.astype(np.uint32)
+        self._sources = rows.indices.astype(np.uint32)
         self._edges = self._part_edges()
+
+    def _stored(self, probabilities: Floats) -> Floats:
+        """A new array with the entries in the form that the kernel reads."""
+        return probabilities.copy()
+
+    def _probabilities(self) -> Floats:
+        return self.entries
+
+    @cached_property
+    def P(self) -> Rows:
+        layout = (self._probabilities(), self._sources.view(np.int32), self._starts.view(np.int32))
+        return sparse.csr_array(layout, (len(self.weights), self.dim))
 
     def sweep(self, leaf: Callable[..., float], x: Floats, *data: Any) -> tuple[float, Floats]:
         """Sum `leaf(first, last, starts, sources, weights, x, gradient, *data)` over ranges of targets."""
@@ -67,17 +81,17 @@ class Reach(Objective):
         return as_rows(self.P.T, "P")
 
     def _part_edges(self) -> list[int]:
-        entries, targets = self.P.nnz, self.P.shape[0]
+        entries, targets = len(self.entries), len(self.weights)
         if entries < _PARTS * _ENTRIES_A_PART or entries < 4 * self.dim:
             return [0, targets]
         parts = _PARTS_WHEN_HUGE if entries > 100 * _ENTRIES_A_PART else _PARTS
         inner = np.searchsorted(
-            self.P.indptr, np.arange(1, parts, dtype=np.int32) * np.int32(entries // parts)
+            self._starts, np.arange(1, parts, dtype=np.uint32) * np.uint32(entries // parts)
         )
         return [0, *inner.tolist(), targets]
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.P.shape[0]:,} targets, {self.dim:,} sources)"
+        return f"{type(self).__name__}({len(self.weights):,} targets, {self.dim:,} sources)"
 
 
 def rates_of(probabilities: Floats, most: float) -> Floats:

@@ -50,7 +50,7 @@ def ascend(
     steepest = float(np.abs(here.gradient).max(initial=0))
     if not (0 < steepest < math.inf and here.value > -math.inf):
         return here
-    length = max(float(here.z.max()), 1e-3) / steepest
+    length = 1 / steepest
     warm = region.new_warm()
     recent = deque([here.value], _MEMORY)
     test_below, idle, mark, least_promise = math.inf, 0, here.value, math.inf
@@ -80,7 +80,7 @@ def ascend(
             longest = 1e12 / steepest
             if region.easy_step < math.inf:
                 longest = region.easy_step / (float(np.abs(here.gradient).max()) or 1.0)
-            growth = min((spectral or 4 * length) / length, 1e4, longest / length)
+            growth = min((spectral or 2 * length) / length, 1e4, longest / length)
             length *= growth
             warm *= growth
         recent.append(here.value)

@@ -64,14 +64,14 @@ def climb_majorant(run: Run, majorant: Majorant, z: Floats, precision: float, ma
     return top
 
 
-def sharpen(run: Run, majorant: Majorant | None, z: Floats) -> Iterator[Floats]:
-    """Climb a majorant from z, then each sharper one, and give their maximizers until the gap is closed."""
+def sharpen(run: Run, majorant: Majorant | None, z: Floats) -> Iterator[tuple[Majorant, Floats]]:
+    """Climb a majorant from z, then each sharper one, and give each with its maximizer until the gap is closed."""
     while majorant is not None and not run.closed:
         # A bound that is far from the value is not worth many digits.
         open_share = min((run.upper_bound - run.value) / (run.gain(run.upper_bound) or 1.0), 0.4)
         precision = max(open_share / 15, run.tolerance / 4) if open_share >= 0 else 0.02
         z = climb_majorant(run, majorant, z, precision).z
-        yield z
+        yield majorant, z
         majorant = majorant.sharpened(run.problem.point(z))
 
 

@@ -1,4 +1,4 @@
-"""Climbing f itself, and the points to climb from."""
+"""Climbing f itself: the points to climb from, the climb, and where it ends."""
 
 import math
 from collections.abc import Iterator
@@ -93,3 +93,21 @@ def deformed(run: Run, majorant: Majorant, z: Floats, stages: int) -> Floats:
         ).z
         run.check_time()
     return z
+
+
+def snap_to_bounds(run: Run, at_least: float) -> None:
+    """Report 0 rather than 2e-12, and a corner rather than a point of a flat edge, where that costs nothing."""
+    problem, x = run.problem, run.x
+    assert x is not None
+    lower, upper = problem.domain.lower, problem.domain.upper
+    for share in (0.5, 1e-10) if problem.properties.multilinear else (1e-10,):
+        near = share * (upper - lower)
+        snapped = np.where(x - lower <= near, lower, np.where(upper - x <= near, upper, x))
+        if np.array_equal(snapped, x):
+            return
+        if problem.domain.contains(snapped, 1e-11):
+            value = problem.objective.evaluate_value(snapped)
+            if value >= max(run.value - 1e-11 * run.gain(run.value), at_least):
+                # Just inside the bound the slope is the useful one: on it, it may be infinite.
+                run.x, run.value, run.gradient = snapped, value, None if share == 0.5 else run.gradient
+                return

@@ -31,7 +31,7 @@ _CONFIRMATIONS = 2  # this many restarts that end at the best value make more of
 _MANY_COORDINATES = 150
 # Without a time limit, work on the bound ends at these gaps, as shares of the gain on offer.
 _SMALL_GAP = 0.02  # where steps are cheap
-_FAIR_GAP = 0.08
+_FAIR_GAP = 0.09
 _STALL = 0.05  # or after a round that closes less of the gap than this
 
 
@@ -91,6 +91,8 @@ class _AscentSolve:
         if self.majorant is None:
             most = _MOST_CONCAVE_CUTS if self.known.concave else _MOST_CUTS
             _tighten(run, cutting, wanted, most if self.spare else 1)
+        elif self.majorant.nearly_exact and not self.is_small:
+            _tighten(run, sharpening, _SMALL_GAP / 4, 2 * _MOST_STAGES + 2)
         elif self.is_small or not (cuts_lead and run.within(2 * _FAIR_GAP)):
             _tighten(run, sharpening, wanted, 1 + min(self.spare // 3, _MOST_STAGES))
         searching, restarts = self._searched(), self._restarted()
@@ -136,8 +138,8 @@ class _AscentSolve:
 
     def _sharpened(self) -> Iterator[None]:
         """Ever tighter majorants, whose maximizers are good starts too."""
-        for stage, peak in enumerate(sharpen(self.run, self.majorant, self.peak)):
-            self.peak = peak
+        for stage, sharper in enumerate(sharpen(self.run, self.majorant, self.peak)):
+            self.majorant, self.peak = sharper
             if stage & (stage - 1) == 0 and not self.run.closed:
                 climb(self.run, shaken(self.run, self.peak))
             yield None

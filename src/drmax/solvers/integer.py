@@ -263,7 +263,8 @@ class _IntegerSolve:
     def _stages(self, majorant: Majorant | None) -> Iterator[Floats]:
         """Tighten the bound by ever sharper majorants, from the best point on, and give their maximizers."""
         assert self.run.x is not None
-        return map(self.problem.point, sharpen(self.run, majorant, self.domain.to_unit(self.run.x)))
+        stages = sharpen(self.run, majorant, self.domain.to_unit(self.run.x))
+        return (self.problem.point(z) for _, z in stages)
 
     def _tighten(self, stages: Iterator[Floats]) -> None:
         """Follow the stages while they pay, and round the last maximizer where that is cheap."""

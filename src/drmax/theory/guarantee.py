@@ -1,5 +1,6 @@
 """What an algorithm promises, and under which assumptions."""
 
+import math
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -31,7 +32,7 @@ class Guarantee:
     def _claim(self) -> str:
         share = f"{self.ratio:.4g}"
         if self.exponent is None:
-            return f"The value is at least {share} of the optimum"
+            return f"The value is at least {math.floor(self.ratio * 1e4) / 100:g}% of the optimum"
         power = Fraction(self.exponent).limit_denominator(60)
         if self.regret == "offline":
             return f"The expected value is within ε of {share} of the optimum after O(1/ε^{power}) queries"
