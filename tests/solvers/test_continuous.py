@@ -1,4 +1,5 @@
 import itertools
+import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -233,3 +234,15 @@ def test_an_infinite_marginal_value_prints():
 
 def test_a_cut_over_a_box_is_a_partition():
     assert set(drmax.maximize(Cut(np.ones((3, 3))), Box(3)).x) == {0, 1}
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_solves_with_threads_of_its_own(rng):
+    f = BudgetAllocation(rng.random((4000, 500)) * (rng.random((4000, 500)) < 0.1) / 5)
+    K, context = Polytope(rng.random((3, 500)), [5, 6, 7]), multiprocessing.get_context("fork")
+    expected, answer = drmax.maximize(f, K).value, context.Value("d")
+    child = context.Process(target=lambda: setattr(answer, "value", drmax.maximize(f, K).value), daemon=True)
+    child.start()
+    child.join(60)
+    assert answer.value == expected

@@ -21,7 +21,7 @@ class BudgetAllocation(Reach):
         weights: The worth of each target; 1 by default.
         names: The sources' names; a frame's column names by default.
 
-    >>> BudgetAllocation([[0.5, 0.0], [0.5, 0.5]]).value([1, 2])
+    >>> round(BudgetAllocation([[0.5, 0.0], [0.5, 0.5]]).value([1, 2]), 9)
     1.375
     """
 
