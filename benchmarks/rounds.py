@@ -6,6 +6,8 @@ Run with `python -m benchmarks.rounds`. Times are CPU time, the least of several
 import math
 import time
 import warnings
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -60,14 +62,14 @@ def numpy_ascent(domain, gradients):
     return x
 
 
-def fed_gradients(make, gradients):
+def fed_gradients(make, gradients, reads_queries=False):
     def prepare():
         learner = make()
 
         def run():
             for gradient in gradients:
                 round = learner.ask()
-                round.action  # noqa: B018
+                round.queries if reads_queries else round.action  # noqa: B018
                 learner.tell(round.id, gradient)
             return learner.recommend()
 
@@ -98,6 +100,21 @@ def gradient_ascent():
         )
     print("OGA on a budget, µs a round\n")
     print_table(["d", "bare NumPy", "drmax", "drmax, in other units", "faster", "target", "verdict"], rows)
+
+
+def default_ascent():
+    rows, dims = [], (10, 100, 1_000, 10_000)
+    for feedback, upper in product(FEEDBACKS[:2], (1, 250)):
+        times = []
+        for dim in dims:
+            rounds = min(4000, 4_000_000 // dim)
+            make = partial(drmax.learner, budget(dim, upper), feedback, monotone=True)
+            times += microseconds(
+                [fed_gradients(make, noisy_gradients(dim, rounds), True)], rounds, repeats=3
+            )
+        rows.append([feedback, upper, *(f"{cost:.1f}" for cost in times)])
+    print("The default monotone learner on the same gradients, µs a round with reading its queries\n")
+    print_table(["feedback", "upper", *(f"d = {dim:,}" for dim in dims)], rows)
 
 
 def ensemble():
@@ -195,6 +212,7 @@ def defaults():
 
 if __name__ == "__main__":
     gradient_ascent()
+    default_ascent()
     ensemble()
     bandit()
     defaults()

@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 
 from drmax.api.saved import VERSION
-from tests.api.compositions import Composition, finish, play
+from tests.api.compositions import COMPOSITIONS, Composition, finish, play
 
 FOLDER = Path(__file__).parent / "fixtures"
 KEPT = {
@@ -16,6 +16,13 @@ KEPT = {
     "default-gradient": Composition("auto", "gradient", "non-monotone", "dynamic"),
     "paper-bandit": Composition("paper", "bandit", "monotone-origin"),
 }
+
+
+def portrait(composition):
+    """What a file relies on and does not hold: the recipe's parts, and how they play."""
+    learner = composition.learner()
+    play(learner, 12)
+    return [repr(learner.composition), learner.ask().action.round(6).tolist()]
 
 
 def main():
@@ -29,6 +36,8 @@ def main():
         learner.save(folder / f"{name}.state")
         expected = {"open": waiting.action.tolist(), "next": finish(learner, 3).tolist()}
         (folder / f"{name}.json").write_text(json.dumps(expected) + "\n")
+    lines = (f"{json.dumps(str(each))}: {json.dumps(portrait(each))}" for each in COMPOSITIONS)
+    (folder / "recipes.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
     for lock in folder.glob(".*.lock"):
         lock.unlink()
 

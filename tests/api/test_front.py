@@ -2,6 +2,7 @@ import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,10 @@ import pytest
 
 import drmax
 from drmax import InputError, OnlineLearner, domains, online
-from drmax.api import front
+from drmax.api import front, shortcut
 from drmax.api.answers import scan
-from drmax.online.guard import GRADIENTS
+from drmax.api.plain import to_json
+from drmax.online.base import GRADIENTS
 from tests.api.compositions import COMPOSITIONS, FEEDBACKS, Composition, observe, play
 
 NAMES = ["tv", "radio", "web"]
@@ -53,7 +55,7 @@ def read_only(array):
 )
 def test_every_form_of_a_gradient_takes_the_same_step(gradient, upper):
     np.testing.assert_array_equal(after(gradient, upper), after(np.array([3.0, 2, -1]), upper))
-    assert len(scan.signatures) == 1
+    assert len({signature[0] for signature in scan.signatures + shortcut._ascend.signatures}) == 1
 
 
 def test_an_unknown_name_in_a_gradient_is_refused():
@@ -179,3 +181,67 @@ def test_a_composition_must_belong_to_the_domain():
         OnlineLearner(domains.Box(3), "OGA")
     with pytest.raises(InputError, match="must be one of"):
         drmax.learner(3)
+
+
+@pytest.mark.parametrize("base", [online.OGA, online.Ader])
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("upper", [1, [1, 30, 2, 0.5]])
+def test_the_fused_round_steps_as_the_learner_itself_does(base, exact, upper, rng):
+    domain = domains.Budget(4, total=2, costs=[1, 0.2, 3, 1], exact=exact, upper=upper)
+    learner, bare = OnlineLearner(domain, base(domain)), base(domain)
+    for gradient in [np.zeros(4), *rng.standard_normal((40, 4))]:
+        round = learner.ask()
+        np.testing.assert_allclose(round.action, domain.from_unit(bare.x), atol=1e-9)
+        np.testing.assert_array_equal(round.queries, [round.action])
+        before = to_json(learner.state())
+        for wrong, cause in [(np.nan, "NaN"), (np.inf, "small `lower`"), (1e150, "too large")]:
+            with pytest.raises(InputError, match=cause):
+                learner.tell(round.id, np.full(4, wrong))
+        assert to_json(learner.state()) == before
+        learner.tell(round.id, gradient)
+        bare.tell(None, domain.gradient_to_unit(gradient)[None])
+
+
+@pytest.mark.parametrize(
+    ("action", "query", "cause"),
+    [
+        ([30, 0], [30, 0], "outside the set"),
+        ([0.9, 0.9], [0.9, 0.9], "outside the set"),
+        ([np.nan, 0], [0, 0], "outside the set"),
+        ([0, 0], [2, 0], "outside the bounds"),
+        ([0, 0], [1, 0], "not its action"),
+        ([0], [0], "shape"),
+    ],
+)
+def test_a_plain_learner_that_breaks_the_rules_is_stopped(action, query, cause):
+    domain = domains.Budget(2, total=100, upper=100)
+    own = SimpleNamespace(domain=domain, feedback="bandit", ask=lambda: (action, [query], None), tell=None)
+    with pytest.raises(InputError, match=cause):
+        OnlineLearner(domain, own).ask()
+
+
+def separating_set():
+    return domains.Oracle(
+        4, separate=lambda x: np.ones(4) if x.sum() > 2 else None, center=[0.25] * 4, radius=0.25
+    )
+
+
+@pytest.mark.parametrize("composition", [c for c in COMPOSITIONS if c.feedback in GRADIENTS], ids=str)
+def test_a_flat_past_outside_the_set_leads_to_no_infeasible_plan(composition):
+    sets = [domains.Budget(4, total=2, exact=composition.kind == "monotone-general")]
+    for domain in sets + [separating_set()] * (composition.regret != "dynamic"):
+        learner = composition.learner(domain)
+        learner.observe([(np.ones(4), np.zeros(4))])
+        assert domain.contains(learner.ask().action)
+
+
+@pytest.mark.parametrize("feedback", ["exact-value", "value", "bandit"])
+def test_a_learner_without_a_model_starts_near_the_best_feasible_past_plan(feedback):
+    history = [([0.1, 0.1, 0.1, 0.1], 1.0), ([0.9, 0.1, 0.1, 0.1], 2.0), ([1, 1, 1, 1], 3.0)]
+    learner = drmax.learner(separating_set(), feedback, monotone=True, history=history)
+    np.testing.assert_allclose(learner.recommend(), history[1][0])
+
+
+def test_the_paper_promises_nothing_of_runs_shorter_than_its_horizon():
+    learner = Composition("paper", "bandit", "monotone-origin").learner(horizon=5000)
+    assert "T is at least the horizon, 5,000" in str(learner.guarantee)

@@ -115,7 +115,7 @@ def test_past_observations_give_a_head_start(feedback, rng):
 
 def test_a_history_that_would_be_ignored_is_refused():
     with pytest.raises(InputError, match="cannot learn from this history"):
-        drmax.learner(BUDGET, "bandit", method="paper", horizon=100, history=[([1, 1, 1], 2.0)])
+        drmax.learner(BUDGET, method="frank-wolfe", horizon=100, history=[([1, 1, 1], [1, 2, 3])])
 
 
 def test_misspelt_baselines_are_suggested():

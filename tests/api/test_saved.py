@@ -14,8 +14,8 @@ from drmax import InputError, OnlineLearner, domains, objectives, online
 from drmax.api import saved
 from drmax.api.plain import from_json, to_json
 from drmax.baselines import ONLINE_METHODS
-from tests.api.compositions import FEEDBACKS, Composition, finish, observe, play
-from tests.api.make_fixtures import FOLDER
+from tests.api.compositions import COMPOSITIONS, FEEDBACKS, Composition, finish, observe, play
+from tests.api.make_fixtures import FOLDER, portrait
 
 BANDIT = Composition("auto", "bandit", "monotone-origin")
 
@@ -47,6 +47,15 @@ def test_files_of_every_released_format_go_on_where_they_stopped(file):
     with pytest.raises(InputError, match="was dropped"):
         learner.tell(8, observe(learner, waiting))
     np.testing.assert_allclose(finish(learner, 3), expected["next"], atol=1e-4)
+
+
+@pytest.mark.parametrize("composition", COMPOSITIONS, ids=str)
+def test_a_recipe_changes_only_with_the_format(composition):
+    """A file names its recipe, so a changed one would resume it wrongly: raise VERSION, and keep the old one."""
+    recipes = json.loads((FOLDER / f"format-{saved.VERSION}" / "recipes.json").read_text())
+    (parts, action), (expected_parts, expected_action) = portrait(composition), recipes[str(composition)]
+    assert parts == expected_parts
+    np.testing.assert_allclose(action, expected_action, atol=1e-3)
 
 
 def test_the_current_format_has_fixtures():

@@ -84,6 +84,7 @@ def test_online_to_batch_draws_each_round_equally_often():
     class Counter(Recorder):
         def ask(self):
             self.action = np.array([self.asked / 4, 0, 0])
+            self.queries = [self.action]
             return super().ask()
 
     drawn = [OTB(Counter(BUDGET, POINT), seed=seed).solve(np.sqrt, 4)[0] for seed in range(1200)]

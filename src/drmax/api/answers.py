@@ -8,7 +8,7 @@ from drmax.arrays import Floats, as_floats, column_names, labels_of
 from drmax.domains.base import Domain
 from drmax.errors import InputError
 from drmax.kernels import kernel
-from drmax.online.guard import GRADIENTS
+from drmax.online.base import GRADIENTS
 
 # Learners square and sum their answers, which must not overflow.
 LARGEST_SQUARE = 1e200
@@ -23,7 +23,7 @@ def fills_unit_cube(domain: Domain) -> bool:
 
 def _is_ready(observations: Any) -> TypeGuard[Floats]:
     """Whether `scan` can read this as it is. Converting an array costs more than a whole round."""
-    return type(observations) is np.ndarray and observations.dtype == _FLOAT and observations.flags.carray
+    return type(observations) is np.ndarray and observations.dtype is _FLOAT and observations.flags.carray
 
 
 class ValueReader:
@@ -47,17 +47,21 @@ class GradientReader:
 
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
-        self.shape = (domain.dim,)
+        self.flat, self.row = (domain.dim,), (1, domain.dim)
         self.to_unit = np.ndarray.copy if fills_unit_cube(domain) else domain.gradient_to_unit
 
     def entries(self, observations: Any, count: int) -> Floats:
         """The gradients as one flat array for `scan`. It may be the caller's own."""
         if _is_ready(observations):
-            if observations.shape == self.shape and count == 1:
-                return observations
+            if count == 1:
+                shape = observations.shape
+                if shape == self.flat:
+                    return observations
+                if shape == self.row:
+                    return observations.ravel()
             gradients = observations
         else:
-            gradients = as_floats(self._in_order(observations), "the observation")
+            gradients = as_floats(self._in_order(observations), "the observation", allow_infinite=True)
         dim = self.domain.dim
         if gradients.shape not in ((count, dim), (count * dim,) if count <= 1 else None):
             raise InputError(
@@ -88,7 +92,7 @@ def reader_for(domain: Domain, feedback: str) -> ValueReader | GradientReader:
 
 
 @kernel
-def scan(entries: Floats) -> tuple[Any, float]:
+def scan(entries: Floats) -> tuple[int, float]:
     """A 64-bit fingerprint of the entries, and the sum of their squares. Saved files hold such fingerprints."""
     words = entries.view(np.uint64)
     fingerprint = salt = np.uint64(0)
@@ -100,12 +104,25 @@ def scan(entries: Floats) -> tuple[Any, float]:
         word ^= word >> np.uint64(29)
         # The product of the two halves is the one wide multiplication that vector units have.
         fingerprint += word + (word & np.uint64(0xFFFFFFFF)) * (word >> np.uint64(32))
-    return np.int64(fingerprint), squares
+    return int(np.int64(fingerprint)), squares
+
+
+def checked(entries: Floats) -> tuple[int, float]:
+    """`scan`, for entries that a learner can take."""
+    scanned = scan(entries)
+    if not scanned[1] <= LARGEST_SQUARE:
+        raise refusal(entries)
+    return scanned
 
 
 def refusal(entries: Floats) -> InputError:
     """The error for entries whose squares do not sum to at most `LARGEST_SQUARE`."""
-    as_floats(entries, "the observation")  # names a NaN or an infinity
+    as_floats(entries, "the observation", allow_infinite=True)  # names a NaN
+    if np.isinf(entries).any():
+        return InputError(
+            f"the observation is infinite at position {np.isinf(entries).argmax()}; it must be finite. "
+            "Where a slope is infinite at 0, as a power curve's is, give the set a small `lower`"
+        )
     return InputError(f"the observation is too large: the limit is {LARGEST_SQUARE**0.5:g}")
 
 
@@ -126,16 +143,15 @@ def past_observations(domain: Domain, feedback: str, history: Any) -> list[tuple
     except (TypeError, ValueError):
         raise InputError("history must hold (plan, observation) pairs, such as zip(plans, values)") from None
     reader = reader_for(domain, feedback)
-    checked = []
+    past = []
     for number, (plan, observation) in enumerate(pairs, 1):
         try:
             entries = reader.entries(observation, 1)
-            if not scan(entries)[1] <= LARGEST_SQUARE:
-                raise refusal(entries)
-            checked.append((_within_bounds(domain, plan), reader.answers(entries, 1)[0]))
+            checked(entries)
+            past.append((_within_bounds(domain, plan), reader.answers(entries, 1)[0]))
         except InputError as error:
             raise InputError(f"history, pair {number}: {error}") from None
-    return checked
+    return past
 
 
 def _within_bounds(domain: Domain, plan: Any) -> Floats:

@@ -2,29 +2,26 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from threading import Lock
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from drmax.api.answers import (
-    LARGEST_SQUARE,
-    fills_unit_cube,
+    checked,
     past_observations,
     reader_for,
-    refusal,
     scan,
     starting_point,
 )
+from drmax.api.shortcut import shortcut_for
 from drmax.arrays import Floats, as_count
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
 from drmax.online.base import Feedback, Learner, Proposal
 from drmax.online.converter import as_learner
-from drmax.online.guard import GRADIENTS, Guard
 from drmax.online.linearized import Linearized
-from drmax.online.projected import Ascent, ProjectedAscent
 from drmax.online.setting import Setting
 from drmax.online.state import restore, state_of
 from drmax.theory.guarantee import Guarantee
@@ -35,6 +32,7 @@ MAX_OPEN_ROUNDS = 10_000
 MAX_OPEN_ENTRIES = 10**8  # open rounds × coordinates
 
 _DROPPED = -1  # in place of a closed round's number of queries
+_copy = np.ndarray.copy
 
 
 class Round:
@@ -46,19 +44,26 @@ class Round:
         queries: The (q, d) points to observe. Under semi-bandit and bandit feedback, the action alone.
     """
 
-    __slots__ = ("_domain", "_queries", "_unit_queries", "action", "id")
+    __slots__ = ("_convert", "_domain", "_queries", "action", "id")
 
-    def __init__(self, id: int, action: Floats, unit_queries: Floats, domain: Domain) -> None:
+    def __init__(
+        self,
+        id: int,
+        action: Floats,
+        queries: Floats,
+        convert: Callable[[Floats], Floats] | None,
+        domain: Domain,
+    ) -> None:
         self.id = id
         self.action = action
-        self._unit_queries = unit_queries
-        self._queries: Floats | None = None
+        self._queries = queries
+        self._convert = convert  # what is still to be done to the queries, which many callers never read
         self._domain = domain
 
     @property
     def queries(self) -> Floats:
-        if self._queries is None:
-            self._queries = self._domain.from_unit(self._unit_queries)
+        if self._convert:
+            self._queries, self._convert = self._convert(self._queries), None
         return self._queries
 
     @property
@@ -68,7 +73,7 @@ class Round:
         return dict(zip(names, self.action.tolist(), strict=True))
 
     def __repr__(self) -> str:
-        return f"Round(id={self.id}, action={self.action!r}, {len(self._unit_queries)} queries)"
+        return f"Round(id={self.id}, action={self.action!r}, {len(self._queries)} queries)"
 
 
 class OnlineLearner:
@@ -96,9 +101,7 @@ class OnlineLearner:
         self.recipe: tuple[str, Setting] | None = None  # the planner's method and setting, if it built this
         self._reader = reader_for(domain, self.feedback)
         self._player = _unwrapped(composition)
-        # Gradient ascent is so cheap that it pays to skip the change of units where there is none.
-        self._ascent = _usual_ascent(self._player) if fills_unit_cube(domain) else None
-        self._needs_no_clip = isinstance(self._ascent, ProjectedAscent)
+        self._shortcut = shortcut_for(self._player, domain)
         self._most_open = max(16, min(MAX_OPEN_ROUNDS, MAX_OPEN_ENTRIES // domain.dim))
         self._lock = Lock()
         self._asked = 0
@@ -132,8 +135,13 @@ class OnlineLearner:
             self._open[id] = proposal
         finally:
             self._lock.release()
-        action = action.copy() if ticket is None and self._needs_no_clip else self.domain.from_unit(action)
-        return Round(id, action, queries, self.domain)
+        domain, shortcut = self.domain, self._shortcut
+        if ticket is not None or shortcut is None:
+            return Round(id, domain.from_unit(action), queries, domain.from_unit, domain)
+        if shortcut.shows_as_is:
+            return Round(id, action.copy(), queries, _copy, domain)
+        queries = domain.from_unit(queries)
+        return Round(id, queries[0].copy(), queries, None, domain)
 
     def tell(self, id: int, observations: Any) -> None:
         """Close a round with (q,) values or (q, d) gradients, one a query; q = 1 may omit the axis.
@@ -144,19 +152,17 @@ class OnlineLearner:
             id = as_count(id, "the round's id")
         self._lock.acquire()
         try:
-            if id not in self._open:
+            proposal = self._open.get(id)
+            if proposal is None:
                 self._require_repeat(id, observations)
                 return
-            _, queries, ticket = self._open[id]
-            count = len(queries)
-            entries = self._reader.entries(observations, count)
-            fingerprint, squares = scan(entries)
-            if not squares <= LARGEST_SQUARE:
-                raise refusal(entries)
-            if ticket is None and self._ascent:
-                self._ascent.ascend(entries, squares)
+            if proposal[2] is None and self._shortcut is not None:
+                count, fingerprint = 1, self._shortcut.hear(self._reader.entries(observations, 1))
             else:
-                self._player.tell(ticket, self._reader.answers(entries, count))
+                count = len(proposal[1])
+                entries = self._reader.entries(observations, count)
+                fingerprint, _ = checked(entries)
+                self._player.tell(proposal[2], self._reader.answers(entries, count))
             del self._open[id]
             self._closed.append((id, count, fingerprint))
         finally:
@@ -188,7 +194,7 @@ class OnlineLearner:
         """The rounds that wait for `tell` or `drop`, oldest first."""
         with self._lock:
             return [
-                Round(id, self.domain.from_unit(action), queries, self.domain)
+                Round(id, self.domain.from_unit(action), queries, self.domain.from_unit, self.domain)
                 for id, (action, queries, _) in self._open.items()
             ]
 
@@ -247,13 +253,6 @@ def _unwrapped(composition: Learner) -> Learner:
     if type(composition) is Linearized and type(composition.linearization) is PlainGradient:
         return composition.inner
     return composition
-
-
-def _usual_ascent(player: Learner) -> Ascent | None:
-    """The base learner, if any, that plays and hears the rounds whose ticket is `None` all by itself."""
-    base = player.heuristic if type(player) is Guard else player
-    plain = isinstance(base, Ascent) and type(base).tell is Ascent.tell and type(base).ask is Ascent.ask
-    return cast(Ascent, base) if plain and player.feedback in GRADIENTS else None
 
 
 def require_domain(domain: object) -> None:

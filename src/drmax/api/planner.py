@@ -6,13 +6,14 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
+from drmax.api.answers import past_observations
 from drmax.api.front import OnlineLearner, require_domain
 from drmax.api.plain import to_json
 from drmax.arrays import as_count, as_number
 from drmax.domains.base import Domain, as_flag
 from drmax.domains.region import Region
 from drmax.errors import InputError, unknown
-from drmax.online.base import Feedback, Learner
+from drmax.online.base import GRADIENTS, Feedback, Learner, moved_inside
 from drmax.online.setting import Setting
 from drmax.theory.properties import Properties
 
@@ -98,12 +99,26 @@ def learner(
     )
     front = build(domain, method, setting, current)
     if history is not None:
-        untaught = to_json(front.state())
-        if front.observe(history) and to_json(front.state()) == untaught:
-            raise InputError(
-                f"{front.composition!r} cannot learn from this history; give the best past plan as current"
-            )
+        _teach(front, history)
     return front
+
+
+def _teach(front: OnlineLearner, history: Any) -> None:
+    """A learner that has no use for past values starts at the best past plan that it can reach."""
+    past = past_observations(front.domain, front.feedback, history)
+    composition, region = front.composition, front.domain.region
+    untaught = to_json(front.state())
+    for z, answer in past:
+        composition.observe(z, answer)
+    if not past or to_json(front.state()) != untaught:
+        return
+    if front.feedback not in GRADIENTS:
+        reachable = [pair for pair in past if region.can_project or region.contains(pair[0])]
+        if reachable:
+            best = max(reachable, key=lambda pair: pair[1])[0]
+            composition.start_at(moved_inside(region, best, best))
+    if to_json(front.state()) == untaught:
+        raise InputError(f"{composition!r} cannot learn from this history; leave it out")
 
 
 def build(domain: Domain, method: str, setting: Setting, current: Any = None) -> OnlineLearner:

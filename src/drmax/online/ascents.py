@@ -39,7 +39,7 @@ class InformedAscent(ProjectedAscent):
         self.squares += squared_norm(pair[1])
         if self.squares:
             scatter, fall = self.moments[0], -self.moments[1]
-            length = self._reach * self.past / math.sqrt(self.squares)
+            length = self.reach * self.past / math.sqrt(self.squares)
             if fall * length > scatter > 1e-12:
                 length = scatter / fall
             self.x = self.region.step(self.means[0], self.means[1], length, self.warm)

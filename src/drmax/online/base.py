@@ -11,6 +11,8 @@ from drmax.errors import InputError
 from drmax.theory.guarantee import Guarantee
 
 Feedback: TypeAlias = Literal["gradient", "semi-bandit", "exact-value", "value", "bandit"]
+PLAYED: tuple[Feedback, ...] = ("semi-bandit", "bandit")  # the query is the action
+GRADIENTS: tuple[Feedback, ...] = ("gradient", "semi-bandit")
 
 # The action (d,), its queries (q, d) with q ≥ 0, and a ticket: plain data (None, numbers, text, arrays, and
 # tuples, lists and dicts of them) that carries what `tell` needs. Neither side writes to these arrays later.
@@ -84,3 +86,10 @@ def region_of(where: Domain | Region) -> Region:
     if not isinstance(region, Region):
         raise InputError(f"a learner needs a domain or a region, not {type(where).__name__}")
     return region
+
+
+def moved_inside(region: Region, z: Floats, otherwise: Floats) -> Floats:
+    """The point of the set nearest to z; `otherwise` if z is outside a set that cannot project."""
+    if region.contains(z):
+        return z
+    return region.project(z) if region.can_project else otherwise

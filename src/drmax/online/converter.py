@@ -6,9 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from drmax.arrays import Floats, as_count
+from drmax.domains.region import in_cube
 from drmax.errors import InputError
-from drmax.online.base import Feedback, Learner, Proposal, region_of
+from drmax.online.base import PLAYED, Feedback, Learner, Proposal, region_of
 from drmax.theory.guarantee import Guarantee
+
+_TOLERANCE = 1e-6  # on the points of a plain learner
 
 
 class Converter(Learner):
@@ -94,8 +97,25 @@ class _Adopted(Learner):
     def ask(self) -> Proposal:
         # Copies, since a plain learner may well update its arrays in place.
         action, queries, ticket = self.own.ask()
-        self.last_action = np.array(action, dtype=float)
-        return self.last_action, np.array(queries, dtype=float, ndmin=2), ticket
+        action, queries = np.array(action, dtype=float), np.array(queries, dtype=float, ndmin=2)
+        if not queries.size and self.region.dim:
+            queries = np.empty((0, self.region.dim))
+        if fault := self._fault(action, queries):
+            raise InputError(f"{self!r} {fault}; learners work on domain.region, inside the unit cube")
+        self.last_action = action
+        return action, queries, ticket
+
+    def _fault(self, action: Floats, queries: Floats) -> str | None:
+        shape = (self.region.dim,)
+        if action.shape != shape or queries.shape[1:] != shape:
+            return f"gave the shapes {action.shape} and {queries.shape} for {shape[0]} coordinates"
+        if not (in_cube(action, _TOLERANCE) and self.region.contains(action, _TOLERANCE)):
+            return "played a point outside the set"
+        if not in_cube(queries, _TOLERANCE):
+            return "queried a point outside the bounds"
+        if self.feedback in PLAYED and not np.array_equal(queries, action[None]):
+            return f"has {self.feedback} feedback, but its query is not its action"
+        return None
 
     def tell(self, ticket: Any, answers: Floats) -> None:
         self.own.tell(ticket, answers)

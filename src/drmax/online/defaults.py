@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from drmax.domains.region import Region
 from drmax.online.ascents import InformedAscent, TrackingAscent
-from drmax.online.base import Feedback, Learner
+from drmax.online.base import GRADIENTS, PLAYED, Feedback, Learner
 from drmax.online.ensemble import StepEnsemble
-from drmax.online.guard import GRADIENTS, PLAYED, Guard
+from drmax.online.guard import Guard
 from drmax.online.model_search import ModelSearch
 from drmax.online.paper import composed, paper_linearization
 from drmax.online.separating import SeparatingAscent

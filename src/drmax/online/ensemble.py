@@ -13,11 +13,11 @@ from drmax.online.base import Limits, region_of
 from drmax.online.converter import as_horizon
 from drmax.online.projected import Ascent, linear_guarantee
 
-_SCORE, _WEIGHT, _STEP = range(3)  # the rows of the ledger, which has a column for each copy
+_SCORE, _WEIGHT, STEP = range(3)  # the rows of the ledger, which has a column for each copy
 
 
 @kernel
-def _settle(
+def settle(
     copies: Floats,
     x: Floats,
     gradient: Floats,
@@ -48,11 +48,22 @@ def _settle(
         prior = 1 / ((i + 1) * (i + 2)) if i < count - 1 else 1 / count
         ledger[_WEIGHT, i] = prior * math.exp(rate * (ledger[_SCORE, i] - best))
         total += ledger[_WEIGHT, i]
-        ledger[_STEP, i] = step
+        ledger[STEP, i] = step
         step *= 2
     for i in range(count):
         ledger[_WEIGHT, i] /= total
     return True
+
+
+@kernel
+def mix(copies: Floats, ledger: Floats, x: Floats) -> None:
+    """Write the weighted mean of the copies to x."""
+    for j in range(x.size):
+        x[j] = 0.0
+    for i in range(len(copies)):
+        weight = ledger[_WEIGHT, i]
+        for j in range(x.size):
+            x[j] = min(x[j] + weight * copies[i, j], 1.0)
 
 
 def _copies_for(rounds: float) -> int:
@@ -80,7 +91,7 @@ class StepEnsemble(Ascent):
         self.guarantee = linear_guarantee("Ader", "dynamic", ("dynamic",))
         self.horizon = float(as_horizon(horizon))
         self.gradient_bound = as_number(gradient_bound or 0, "gradient_bound", least=0, most=1e150)
-        self._diameter = float(self.region.diameter)
+        self.diameter = float(self.region.diameter)
         count = _copies_for(max(self.horizon, 1))
         self.x = self.region.project(np.zeros(self.region.dim))
         self.copies = np.tile(self.x, (count, 1))
@@ -91,21 +102,21 @@ class StepEnsemble(Ascent):
         self.next_split = 7 * (4 ** (count - 1) - 1) // 4
 
     def ascend(self, gradient: Floats, squared_length: float) -> None:
-        self.steps += 1
-        if self.steps > self.next_split:
-            self._split()
         copies, ledger = self.copies, self.ledger
-        if _settle(
-            copies, self.x, gradient, squared_length, ledger, self.sizes, self.horizon, self._diameter
-        ):
-            self.region.step_each(copies, gradient, ledger[_STEP], self.warms)
-            self.x = ledger[_WEIGHT].dot(copies)
+        if settle(copies, self.x, gradient, squared_length, ledger, self.sizes, self.horizon, self.diameter):
+            self.region.step_each(copies, gradient, ledger[STEP], self.warms)
+            self.x = np.empty(len(gradient))
+            mix(copies, ledger, self.x)
+        self.count_step()
 
-    def _split(self) -> None:
-        self.next_split = 7 * (4 ** len(self.copies) - 1) // 4
-        self.copies = np.vstack([self.copies, self.copies[-1:]])
-        self.warms = np.vstack([self.warms, self.warms[-1:]])
-        self.ledger = np.hstack([self.ledger, self.ledger[:, -1:]])
+    def count_step(self) -> None:
+        """Split the last copy if the next step calls for one more."""
+        self.steps += 1
+        if self.steps >= self.next_split:
+            self.next_split = 7 * (4 ** len(self.copies) - 1) // 4
+            self.copies = np.vstack([self.copies, self.copies[-1:]])
+            self.warms = np.vstack([self.warms, self.warms[-1:]])
+            self.ledger = np.hstack([self.ledger, self.ledger[:, -1:]])
 
     def start_at(self, z: Floats) -> None:
         super().start_at(z)
@@ -114,14 +125,14 @@ class StepEnsemble(Ascent):
     def regret_bound(self, rounds: float, limits: Limits) -> float:
         if rounds > self.horizon:
             return math.inf
-        if not self._diameter:
+        if not self.diameter:
             return 0.0
-        paths = limits.path_length / self._diameter
+        paths = limits.path_length / self.diameter
         best_copy = math.floor(math.log2(1 + 4 * paths / 7) / 2) + 1
         ascent = 0.75 * math.sqrt(2 * self.horizon * (7 + 4 * paths))
         # The last term pays for the rounds in which the estimate of G more than doubles.
         choice = math.sqrt(self.horizon / 2) * (1 + 2 * math.log(best_copy + 1)) + 2
-        return max(limits.gradient, self.gradient_bound) * self._diameter * (ascent + choice)
+        return max(limits.gradient, self.gradient_bound) * self.diameter * (ascent + choice)
 
     def __repr__(self) -> str:
         return "Ader"

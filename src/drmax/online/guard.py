@@ -8,13 +8,11 @@ import numpy as np
 
 from drmax.arrays import Floats, as_number
 from drmax.errors import InputError, unknown
-from drmax.online.base import Feedback, Learner, Proposal
+from drmax.online.base import GRADIENTS, PLAYED, Feedback, Learner, Proposal
 from drmax.online.converter import as_learner
 from drmax.online.draws import Uniforms
 from drmax.online.projected import moved
 
-PLAYED: tuple[Feedback, ...] = ("semi-bandit", "bandit")  # the query is the action
-GRADIENTS: tuple[Feedback, ...] = ("gradient", "semi-bandit")
 _VALUES: tuple[Feedback, ...] = ("exact-value", "value", "bandit")
 
 _HEURISTIC, _LESSON, _COMPARISON, _UNUSED = range(4)  # what a round's answers are for

@@ -4,7 +4,7 @@ from typing import Any
 
 from drmax.arrays import Floats
 from drmax.errors import InputError
-from drmax.online.base import CONCAVE_REWARDS, Limits, Proposal
+from drmax.online.base import CONCAVE_REWARDS, Limits, Proposal, moved_inside
 from drmax.online.converter import Converter
 from drmax.online.draws import Uniforms
 from drmax.theory.linearizations import Linearization
@@ -73,10 +73,8 @@ class Linearized(Converter):
 
     def _proposal_for(self, action: Floats) -> Floats:
         """A point of the set that leads to this action, or near it."""
-        x = self.linearization.preimage(action)
-        if self.region.contains(x):
-            return x
-        return self.region.project(x) if self.region.can_project else action
+        otherwise = action if self.region.contains(action) else self.inner.recommend()
+        return moved_inside(self.region, self.linearization.preimage(action), otherwise)
 
     def regret_bound(self, rounds: float, limits: Limits) -> float:
         estimates = limits._replace(gradient=limits.gradient * self.linearization.amplification)

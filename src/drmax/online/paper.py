@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple, get_args
@@ -9,7 +10,7 @@ from typing import NamedTuple, get_args
 from drmax.domains.budget import Budget
 from drmax.domains.region import Region
 from drmax.errors import InputError
-from drmax.online.base import Feedback, Learner
+from drmax.online.base import GRADIENTS, PLAYED, Feedback, Learner
 from drmax.online.batch import OnlineToBatch
 from drmax.online.blocks import PlayedQueries, block_length
 from drmax.online.ensemble import StepEnsemble
@@ -28,7 +29,6 @@ from drmax.theory.guarantee import Regret
 from drmax.theory.linearizations import AnchoredGradient, BoostedGradient, Linearization, PlainGradient
 from drmax.theory.properties import Properties
 
-_AT_THE_ACTION = ("semi-bandit", "bandit")
 _NOISY_VALUES = ("value", "bandit")
 
 
@@ -54,6 +54,10 @@ def paper_learner(region: Region, setting: Setting) -> Learner:
         learner = composed(partial(_base, region, setting), paper_linearization(region, known), setting)
     if not (known.up_concave and known.nonnegative and known.bounded_gradients):
         learner.guarantee = None
+    if (promise := learner.guarantee) and promise.regret != "offline" and not setting.mu:
+        # Steps that are set for a long run promise nothing of a shorter one.
+        long_enough = f"T is at least the horizon, {setting.horizon:,}"
+        learner.guarantee = replace(promise, assumptions=(*promise.assumptions, long_enough))
     return learner
 
 
@@ -66,7 +70,7 @@ def composed(
 ) -> Learner:
     """OMBQ over `base(its horizon)`, in the converters that the setting's feedback and regret call for."""
     feedback, horizon, seed = setting.feedback, setting.horizon, setting.seed
-    in_blocks = feedback in _AT_THE_ACTION and linearization.feedback != "semi-bandit"
+    in_blocks = feedback in PLAYED and linearization.feedback != "semi-bandit"
     _require_result(setting, in_blocks)
     rounds = horizon
     if horizon and in_blocks:
@@ -92,7 +96,7 @@ def _require_result(setting: Setting, in_blocks: bool) -> None:
             f"{missing} for this class of rewards, because SFTT loses it; on offer are static and adaptive "
             f"regret, and dynamic regret under {free_queries} feedback"
         )
-    if setting.regret == "offline" and setting.feedback in _AT_THE_ACTION:
+    if setting.regret == "offline" and setting.feedback in PLAYED:
         raise InputError(f"{missing}; offline every point may be queried, so use {free_queries} feedback")
 
 
@@ -116,9 +120,7 @@ def _estimate_bound(region: Region, setting: Setting, rounds: int) -> float | No
 
 def _strongly_concave(region: Region, setting: Setting) -> Learner:
     known = setting.properties
-    if not (
-        known.monotone and setting.regret == "static" and setting.feedback in ("gradient", "semi-bandit")
-    ):
+    if not (known.monotone and setting.regret == "static" and setting.feedback in GRADIENTS):
         raise InputError(
             "mu > 0 gives a log T rate only for monotone rewards, static regret, and gradient or semi-bandit "
             "feedback; leave mu out for the usual rates"

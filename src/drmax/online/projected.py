@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,7 +12,15 @@ from drmax.domains.base import Domain
 from drmax.domains.region import Region
 from drmax.errors import InputError
 from drmax.kernels import kernel
-from drmax.online.base import CONCAVE_REWARDS, STANDING_ASSUMPTIONS, Learner, Limits, Proposal, region_of
+from drmax.online.base import (
+    CONCAVE_REWARDS,
+    STANDING_ASSUMPTIONS,
+    Learner,
+    Limits,
+    Proposal,
+    moved_inside,
+    region_of,
+)
 from drmax.theory.guarantee import Guarantee, Regret
 
 
@@ -65,8 +73,8 @@ class Ascent(Learner):
         self.x = z.copy()
 
     def observe(self, z: Floats, answer: Floats | float) -> None:
-        """Count it as a round that was played at z."""
-        self.start_at(z)
+        """Count it as a round that was played at z, or as near to it as the set allows."""
+        self.start_at(moved_inside(self.region, z, self.x))
         self.tell(None, np.array(answer, dtype=float, ndmin=2))
 
 
@@ -79,7 +87,7 @@ class ProjectedAscent(Ascent):
     Sources: Zinkevich 2003; Hazan, Agarwal and Kale 2007.
     """
 
-    state_fields = ("x", "warm", "squares", "steps")
+    state_fields: ClassVar[tuple[str, ...]] = ("x", "warm", "squares", "steps")
 
     def __init__(
         self,
@@ -105,7 +113,7 @@ class ProjectedAscent(Ascent):
         elif self.step is None:
             self.guarantee = linear_guarantee("OGA", regret, ("static", "adaptive"))
             self.holds_on_intervals = True
-        self._reach = self.pace * self.region.diameter / math.sqrt(2)
+        self.reach = self.pace * self.region.diameter / math.sqrt(2)
         self.warm = self.region.new_warm()
         self.x = self.region.project(np.zeros(self.region.dim))
         self.squares = 0.0
@@ -121,7 +129,7 @@ class ProjectedAscent(Ascent):
             self.squares = squares = self.squares + squared_length
             if not squares:
                 return
-            length = self._reach / math.sqrt(squares)
+            length = self.reach / math.sqrt(squares)
         self.x = self.region.step(self.x, gradient, length, self.warm)
 
     def regret_bound(self, rounds: float, limits: Limits) -> float:
