@@ -189,3 +189,12 @@ def test_a_plain_class_with_a_guarantee_composes():
 def test_an_illegal_composition_names_the_part_and_what_it_lacks(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def test_two_point_gradients_keep_the_ratio_on_a_tiny_set():
+    total = 1e-6
+    learner = FOTZO_2P(OMBQ(OGA(domains.Budget(2, total)), L1(curvature=0)))
+    for _ in range(2000):
+        action, queries, ticket = learner.ask()
+        learner.tell(ticket, 1 + queries[:, 0])
+    assert action[0] > 0.99 * total

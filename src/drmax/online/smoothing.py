@@ -20,6 +20,7 @@ from drmax.online.draws import Directions
 _WIDEST_SHARE = 0.5
 _ONE_POINT_POWER = 0.25
 _LEAST_DISTANCE = 1e-6  # nearer probes differ by little more than rounding error
+_HIGHEST_FLOOR = 1e-3  # on δ/r, which is the share of the gain that is lost for good
 
 
 @kernel
@@ -177,7 +178,7 @@ class TwoPointGradients(_Smoothing):
     """FOTZO-2P: a gradient learner becomes one of exact values, at the same rate.
 
     For an inner query y, ask for the values at s(y) ± δv and answer (1 − δ/r)·(k/2δ)·(their difference)·v.
-    δ/r = min(½, radius/T), but δ stays above 10⁻⁶, where rounding error would take over.
+    δ/r = min(½, radius/T), but δ stays above min(10⁻⁶, r/1000), where rounding error would take over.
     Sources: Pedramfar and Aggarwal 2024; Agarwal, Dekel and Xiao 2010.
     """
 
@@ -191,7 +192,7 @@ class TwoPointGradients(_Smoothing):
 
     def _share(self, rounds: float) -> float:
         wanted = self.radius / max(self.horizon, rounds)
-        return min(_WIDEST_SHARE, max(wanted, _LEAST_DISTANCE / self._ball_radius))
+        return min(_WIDEST_SHARE, max(wanted, min(_LEAST_DISTANCE / self._ball_radius, _HIGHEST_FLOOR)))
 
     def regret_bound(self, rounds: float, limits: Limits) -> float:
         total_share = rounds * self._share(rounds) + self.radius * (1 + math.log(rounds))
