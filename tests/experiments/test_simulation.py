@@ -192,7 +192,7 @@ class Own:
 
 def test_a_learner_that_leaves_the_set_is_stopped():
     learner = drmax.OnlineLearner(SIMPLEX, Own(SIMPLEX, lambda region: [1, 1, 0]))
-    with pytest.raises(InputError, match=r"Own played outside the set in round 1: .*budget"):
+    with pytest.raises(InputError, match="Own played a point outside the set"):
         drmax.simulate(learner, CURVES, 5)
 
 

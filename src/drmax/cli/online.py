@@ -160,7 +160,7 @@ def _editing(state: Path) -> Iterator["OnlineLearner"]:
 
 def _flag(feedback: str) -> str:
     """The option that gives this feedback's observations."""
-    from drmax.online.guard import GRADIENTS
+    from drmax.online.base import GRADIENTS
 
     return "--gradient" if feedback in GRADIENTS else "--value"
 

@@ -17,8 +17,8 @@ from drmax.experiments.streams import as_stream, require_objective
 from drmax.experiments.trace import MAX_OBJECTIVES, Trace
 from drmax.objectives.base import Objective
 from drmax.objectives.matched import matched
+from drmax.online.base import GRADIENTS
 from drmax.online.draws import generator
-from drmax.online.guard import GRADIENTS
 
 _SHORTEST_RUN_WITH_PROGRESS = 1000
 _TOLERANCE = 1e-6  # of a user's learner, which may rest on a solver of modest precision
