@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from drmax import InputError, domains
+from drmax import InputError, domains, objectives
 from drmax.online import ModelSearch, restore, state_of
 from drmax.online.alarm import Alarm
-from drmax.online.regression import DenseRegression, DiagonalRegression
+from drmax.online.filters import FilterBank
 from drmax.online.surrogate import Surrogate
 
 
@@ -49,7 +49,7 @@ def test_many_coordinates_are_learnt_without_a_matrix(rng):
     learner = ModelSearch(f.domain, monotone=True)
     earned = shares(learner, [f] * 2500, 0.005)
     assert earned[0] < 0.92 < 0.975 < earned[-200:].mean()
-    assert max(np.size(part) for part in state_of(learner)["fit"].values()) < 5 * 150
+    assert max(np.size(part) for part in state_of(learner)["fit"].values()) < 10 * 150
 
 
 @pytest.mark.parametrize("dim", [8, 120])
@@ -105,23 +105,72 @@ def test_what_it_cannot_do_is_refused():
 @pytest.mark.parametrize("monotone", [True, False])
 def test_the_models_slopes_are_those_of_its_features(monotone, rng):
     model, x = Surrogate(RISING.domain.region, monotone), rng.uniform(0.1, 0.3, 8)
-    weights = model.prior() + 0.1 * rng.normal(size=19)
-    rises = [(model.features(x + step) - model.features(x - step)) @ weights for step in 1e-6 * np.eye(8)]
-    assert model.derivatives(x, weights)[0] == pytest.approx(np.array(rises) / 2e-6 * model.typical, 1e-6)
+    weights = model.prior() + np.append(0.1 * rng.normal(size=8), [1, 0.5, 0.1])
+    rises = [
+        (model.features(x + step) - model.features(x - step))[:-1] @ weights for step in 1e-6 * np.eye(8)
+    ]
+    assert model.slopes(x, weights) == pytest.approx(np.array(rises) / 2e-6 * model.typical, 1e-6)
 
 
-@pytest.mark.parametrize("kind", [DenseRegression, DiagonalRegression])
-def test_regression_recovers_the_weights_the_signal_and_the_noise(kind, rng):
-    weights, features = 3 * rng.normal(size=30), rng.normal(size=(3000, 30))
-    fit = kind(np.zeros(30), 0.1)
-    for count, row in enumerate(features, 1):
-        fit.add(row, row @ weights + 5 * rng.normal())
-        if count % 50 == 0:
-            fit.refit()
-    assert np.abs(fit.weights - weights).max() < 0.4
-    assert (fit.size, fit.size / fit.clarity) == pytest.approx((np.sqrt(np.mean(weights**2)), 5), 0.12)
-    errors = fit.size * np.array([fit.doubt(rng.normal(size=30)) for _ in range(100)])
-    assert errors.std() == pytest.approx(5 / np.sqrt(3000), 0.2)
+@pytest.mark.parametrize("tied", [31, 3])
+def test_the_filters_recover_the_weights_and_the_noise_at_any_scale(tied, rng):
+    weights, features = rng.normal(size=30), np.column_stack([rng.normal(size=(300, 30)), np.ones(300)])
+    weights /= np.sqrt(np.mean(weights**2))
+    fit = FilterBank(np.array([0.25, 4.0, 64.0]), np.zeros(3), tied, seed=0)
+    fit.restart(np.zeros(30), np.ones(30))
+    for row in features:
+        fit.learn(np.array([row, 0 * row]), 7 * (row[:-1] @ weights + 2 * rng.normal()), 0.0, np.inf)
+    fit.refresh()
+    assert np.abs(fit.weights[:-1] - weights).mean() < 0.2
+    assert fit.mix[:, 1].argmax() == 1
+    assert np.std([fit.draw() for _ in range(100)]) == pytest.approx(2 / np.sqrt(300), 0.3)
+    assert 0.8 < fit.doubt(30) / (4 / 300) < 2  # independent weights take each other's errors for noise
+
+
+def test_a_filter_whose_origin_moves_has_the_posterior_of_plain_regression(rng):
+    features, values, prior = rng.normal(size=(12, 4)), rng.normal(size=12), rng.normal(size=4)
+    fit, origin = FilterBank(np.array([0.5]), np.zeros(1), 5, seed=0), np.zeros(4)
+    fit.restart(prior, np.ones(4))
+    for row, value, shift in zip(features, values, rng.normal(size=(12, 4)), strict=True):
+        origin += shift
+        fit.shift(np.append(shift, 0))
+        fit.learn(np.array([np.append(row - origin, 1), np.zeros(5)]), value, 0.0, np.inf)
+    fit.refresh()
+    design, precision = np.column_stack([features, np.ones(12)]), np.diag([1, 1, 1, 1, 2])
+    covariance = np.linalg.inv(precision + design.T @ design / 0.5)
+    mean = covariance @ (np.append(prior, 0) + design.T @ values * fit.mix[0, 0] / 0.5)
+    assert fit.weights[:4] == pytest.approx(mean[:4], abs=1e-3)
+    draws = np.array([fit.draw() for _ in range(4)])  # orthogonal, so that four have the exact covariance
+    assert draws.T @ draws / 4 == pytest.approx(covariance[:4, :4], abs=1e-3)
+
+
+def test_it_leaves_the_saddle_of_a_cut(rng):
+    edges = np.kron([[0, 1], [1, 0]], np.ones((5, 5)))  # bipartite, so that all 25 can be cut
+    f, learner = objectives.Cut(edges), ModelSearch(domains.Box(10))
+    assert f.value(learner.recommend()) == pytest.approx(12.5)
+    for _ in range(150):
+        action, _, ticket = learner.ask()
+        learner.tell(ticket, np.array([f.value(action) + 0.5 * rng.normal()]))
+    assert f.value(learner.recommend()) > 24
+
+
+def test_the_curvature_and_the_noise_outlive_a_switch():
+    learner = ModelSearch(RISING.domain, monotone=True)
+    shares(learner, [RISING] * 300, 0.01)
+    before = learner.curvature, learner.fit.noise()
+    shares(learner, [FALLING] * 2, 0.01)
+    assert learner.age == 1
+    assert (learner.curvature, learner.fit.noise()) == pytest.approx(before, 0.4)
+
+
+def test_a_long_run_of_equal_values_at_a_corner_stays_there():
+    learner, gains = ModelSearch(domains.Budget(3, 1), monotone=True), np.array([1.0, 3.0, 2.0])
+    earned = []
+    for _ in range(20_000):
+        action, _, ticket = learner.ask()
+        earned.append(gains @ action)
+        learner.tell(ticket, np.array(earned[-1:]))
+    assert np.mean(earned[100:]) > 2.999
 
 
 def test_the_alarm_rings_for_a_switch_but_not_for_noise_or_an_outlier(rng):
@@ -141,8 +190,16 @@ def test_it_recovers_when_the_size_of_the_rewards_jumps(scales, feedback):
 
 
 @pytest.mark.parametrize("position", [0, 4, 12, 100])
-@pytest.mark.parametrize("error", [1e3, 1e7])
+@pytest.mark.parametrize("error", [-5, 1e3, 1e7])
 def test_it_recovers_from_a_mistyped_value(position, error):
     offsets = error * (np.arange(700) == position)
     learner = ModelSearch(RISING.domain, monotone=True)
     assert shares(learner, [RISING] * 700, 0.01, offsets=offsets)[-50:].mean() > 0.985
+
+
+def test_a_jump_that_is_part_of_the_reward_restarts_it_only_once(rng):
+    learner = ModelSearch(domains.Box(1))
+    for _ in range(60):
+        action, _, ticket = learner.ask()
+        learner.tell(ticket, (action != 0.5) + 1e-3 * rng.normal(size=1))
+    assert 40 < learner.age < 60
