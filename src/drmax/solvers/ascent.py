@@ -50,7 +50,8 @@ def ascend(
     steepest = float(np.abs(here.gradient).max(initial=0))
     if not (0 < steepest < math.inf and here.value > -math.inf):
         return here
-    length = 1 / steepest
+    # Under a budget only the differences between slopes move the point, so they set the first step.
+    length = max(float(here.z.max()), 0.01) / max(float(here.gradient.std()) / 2, steepest / 30)
     warm = region.new_warm()
     recent = deque([here.value], _MEMORY)
     test_below, idle, mark, least_promise = math.inf, 0, here.value, math.inf

@@ -18,7 +18,8 @@ def climb(run: Run, z: Floats, precision: float | None = None, max_steps: int = 
     """Climb f from z to within `precision` of its gain, and offer the best point, also when stopped."""
     problem = run.problem
     if precision is None:
-        precision = min(run.tolerance / 2, _FINE if problem.objective.cost < _CHEAP else 1)
+        precision = 0.95 * run.tolerance
+        precision = min(precision, _FINE) if problem.objective.cost < _CHEAP else precision
     evaluate, stiffness = problem.surface(problem.objective)
     best_point, best_value = z, -math.inf
 
