@@ -86,6 +86,9 @@ class _AscentSolve:
             climb(run, given)
         if run.closed:
             return
+        region = self.problem.region
+        if region.easy_step < math.inf and region.dim >= _MANY_COORDINATES and run.within(_FAIR_GAP):
+            self.is_small = False  # projections make each further climb dear, and little is left to gain
         cutting, sharpening = cutting_rounds(run, self.planes), self._sharpened()
         wanted = run.tolerance if self.known.concave else _SMALL_GAP if self.is_small else _FAIR_GAP
         if self.majorant is None:
