@@ -22,8 +22,11 @@ def kernel(function: Kernel) -> Kernel:
 
     A cached kernel keeps a stale copy of a kernel from another file, so call only kernels of the same file.
     Never return an array inside a tuple: Numba then turns a Ctrl-C into a SystemError.
+    Give a sum over short arrays a loop of its own. A loop that also writes is vectorized only if its arrays lie
+    far enough apart, so the last digits of its sum would depend on their addresses.
     """
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy")(function)
+    # Without inlining, a fresh process and one that reads the cache run differently optimized copies of a callee.
+    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", forceinline=True)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
     return cast(Kernel, compiled)

@@ -12,6 +12,7 @@ from drmax.kernels import kernel
 
 _HUGE = 1e100  # larger entries of a point, infinite ones too, count as this
 _MOST_PASSES = 1000
+_LONG = 256  # arrays this long lie far enough apart for one loop to both write and sum; see `kernel`
 
 # order, starts, weights, limits, capacity, exact. Group k is order[starts[k]:starts[k + 1]], the weights are in
 # that order, and a limit that cannot bind is infinite.
@@ -31,6 +32,11 @@ def _clip(value: float, least: float, most: float) -> float:
 
 
 @kernel
+def _moved(move: _Move, i: int) -> float:
+    return _clip(move[0][i] + move[2] * move[1][i], -_HUGE, _HUGE)
+
+
+@kernel
 def _spend(
     y: Floats,
     weights: Floats | None,
@@ -47,7 +53,7 @@ def _spend(
     free = 0
     for i in range(len(y)):
         if move is not None:
-            y[i] = _clip(move[0][i] + move[2] * move[1][i], -_HUGE, _HUGE)
+            y[i] = _moved(move, i)
         weight = _at(weights, i)
         rate = weight * _at(scale, i)
         moved = y[i] - multiplier * rate
@@ -93,7 +99,13 @@ def _project_in_place(
     goes on from zero, so the capacity is met to rounding error however far away y is. With a move,
     y is where that ends.
     """
-    spent, slope = _spend(y, weights, scale, caps, multiplier, move)
+    if move is not None and len(y) >= _LONG:
+        spent, slope = _spend(y, weights, scale, caps, multiplier, move)
+    else:
+        if move is not None:
+            for i in range(len(y)):
+                y[i] = _moved(move, i)
+        spent, slope = _spend(y, weights, scale, caps, multiplier, None)
     if capacity <= 0:
         for i in range(len(y)):
             y[i] = 0.0 if _at(weights, i) > 0 else _clip(y[i], 0.0, _at(caps, i))

@@ -38,10 +38,6 @@ _MONOTONE = _Beliefs((2.5, -0.4, 0.2), (0.4, 3.6, 1.0), 0.05, 0.04, 0.05, 0.0025
 _OTHERWISE = _Beliefs((1.2, 0.7, 1.8), (0.4, 0.9, 1.0), -math.inf, 0.36, 0.1, 0.25, 0.55)
 
 
-# Sums have loops of their own. In a loop that also writes, their order depends on where the arrays happen to
-# lie, and a resumed run would differ in its last digits.
-
-
 @kernel
 def _features(x: Floats, typical: Floats, out: Floats) -> None:
     dim, rises, total = len(x), 0.0, 0.0
