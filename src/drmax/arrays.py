@@ -18,6 +18,8 @@ Names: TypeAlias = tuple[str, ...]
 MAX_DIMENSION = 100_000_000
 MAX_DENSE_BYTES = 8 * 2**30
 
+_FLOAT = np.dtype(np.float64)
+
 
 def as_floats(values: Any, what: str, *, allow_infinite: bool = False) -> Floats:
     """A writable, contiguous float64 array without NaN. It may share memory with `values`: never write to it."""
@@ -25,12 +27,11 @@ def as_floats(values: Any, what: str, *, allow_infinite: bool = False) -> Floats
         raw = np.asarray(values)
         if raw.dtype.kind in "cmM":
             raise TypeError(f"its type is {raw.dtype}")
-        array: Floats = np.require(raw, np.float64, ["C", "W", "A", "E"])
+        is_ready = raw.dtype is _FLOAT and raw.flags.carray
+        array: Floats = raw if is_ready else np.array(raw, np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must hold real numbers only ({error})") from None
-    with np.errstate(over="ignore", invalid="ignore"):
-        surely_finite = math.isfinite(array.sum())
-    if not surely_finite:
+    if not np.isfinite(array).all():
         bad = np.isnan(array) if allow_infinite else ~np.isfinite(array)
         if bad.any():
             where = f" at position {', '.join(map(str, np.argwhere(bad)[0]))}" if array.ndim else ""
@@ -41,6 +42,8 @@ def as_floats(values: Any, what: str, *, allow_infinite: bool = False) -> Floats
 
 def as_number(value: Any, what: str, *, least: float = -math.inf, most: float = math.inf) -> float:
     """One finite number within [least, most]."""
+    if type(value) in (int, float) and abs(value) < 1e300 and least <= value <= most:
+        return float(value)
     array = as_floats(value, what)
     if array.ndim:
         raise InputError(f"{what} must be one number, not an array of shape {array.shape}")

@@ -1,11 +1,14 @@
 """The one way to declare a Numba kernel, and to spread kernels over the cores."""
 
+import inspect
 import os
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import TypeVar, cast
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -20,7 +23,7 @@ _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 def kernel(function: Kernel) -> Kernel:
     """Compile an array-only function on first use, cached on disk where a folder is writable.
 
-    A cached kernel keeps a stale copy of a kernel from another file, so call only kernels of the same file.
+    A cached kernel keeps a stale copy of a kernel from another file, so such a caller needs `kernel_calling`.
     Never return an array inside a tuple: Numba then turns a Ctrl-C into a SystemError.
     Give a sum over short arrays a loop of its own. A loop that also writes is vectorized only if its arrays lie
     far enough apart, so the last digits of its sum would depend on their addresses.
@@ -30,6 +33,17 @@ def kernel(function: Kernel) -> Kernel:
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
     return cast(Kernel, compiled)
+
+
+def kernel_calling(*kernels: Any) -> Callable[[Kernel], Kernel]:
+    """`kernel` for a caller of other files' kernels. Its name in the cache follows their source, so none is stale."""
+    source = b"".join(Path(inspect.getfile(inspect.unwrap(called))).read_bytes() for called in kernels)
+
+    def declare(function: Kernel) -> Kernel:
+        function.__qualname__ += f"_{zlib.crc32(source):x}"
+        return kernel(function)
+
+    return declare
 
 
 _compilation = event.TimingListener()

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import sparse
 
-from drmax.arrays import Floats, as_floats, require_dense_fits
+from drmax.arrays import Floats, Ints, as_floats, require_dense_fits
 from drmax.errors import InputError
 
 Rows: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
@@ -27,23 +27,42 @@ def as_dense(matrix: Any, what: str) -> Floats:
 def as_rows(matrix: Any, what: str) -> Rows:
     """A finite CSR matrix with float64 entries, sorted int32 indices and repeated entries summed.
 
-    It may share memory with `matrix`: never write to it.
+    It may be `matrix` itself, or share its memory: never write to it.
     """
     if not _is_sparse(matrix):
-        matrix = as_dense(matrix, what)
+        return _compressed(as_dense(matrix, what), what)
     _require_two_axes(matrix.shape, what)
-    rows = matrix if getattr(matrix, "format", None) == "csr" else sparse.csr_array(matrix)
-    if max(rows.nnz, *rows.shape) > MAX_ENTRIES:
-        raise InputError(f"{what} is too large: the limit is {MAX_ENTRIES:,} entries, rows and columns")
+    rows = matrix if matrix.format == "csr" else sparse.csr_array(matrix)
+    _require_small(rows.nnz, rows.shape, what)
     if not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
-    indices, starts = (np.require(part, np.int32, ["C", "W"]) for part in (rows.indices, rows.indptr))
-    checked: Rows = sparse.csr_array(
-        (as_floats(rows.data, f"an entry of {what}"), indices, starts), rows.shape
-    )
-    checked.has_canonical_format = True
-    return checked
+    entries = as_floats(rows.data, f"an entry of {what}")
+    indices, starts = (np.require(part, np.int32, "CW") for part in (rows.indices, rows.indptr))
+    is_unchanged = entries is rows.data and indices is rows.indices and starts is rows.indptr
+    if is_unchanged and type(rows) is sparse.csr_array and len(entries) == rows.nnz:
+        return rows
+    return _canonical(entries, indices, starts, rows.shape)
+
+
+def _canonical(entries: Floats, indices: Ints, starts: Ints, shape: tuple[int, ...]) -> Rows:
+    rows: Rows = sparse.csr_array((entries, indices, starts), (shape[0], shape[1]))
+    rows.has_canonical_format = True
+    return rows
+
+
+def _compressed(dense: Floats, what: str) -> Rows:
+    """Several times faster than SciPy's way, through coordinates."""
+    kept = dense != 0
+    starts = np.append(0, kept.sum(axis=1).cumsum())
+    _require_small(starts[-1], dense.shape, what)
+    columns = np.broadcast_to(np.arange(dense.shape[1], dtype=np.int32), dense.shape)
+    return _canonical(dense[kept], columns[kept], starts.astype(np.int32), dense.shape)
+
+
+def _require_small(entries: int, shape: tuple[int, ...], what: str) -> None:
+    if max(entries, *shape) > MAX_ENTRIES:
+        raise InputError(f"{what} is too large: the limit is {MAX_ENTRIES:,} entries, rows and columns")
 
 
 def _is_sparse(matrix: Any) -> bool:

@@ -76,7 +76,7 @@ def test_huge_cascades_leave_room_for_the_small_ones(rng):
 
 def test_less_time_draws_fewer_samples(rng):
     f, K = Influence(nx.barabasi_albert_graph(500, 3, seed=0), 0.1), Budget(500, 20)
-    assert f.prepared(K, rng, 0.0).P.nnz < f.prepared(K, rng).P.nnz / 4
+    assert f.prepared(K, rng, 0.0).links.nnz < f.prepared(K, rng).links.nnz / 4
 
 
 def test_nodes_without_edges_count_and_keep_their_names():

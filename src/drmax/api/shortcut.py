@@ -4,12 +4,7 @@ On a budget, one kernel checks the gradient, takes its fingerprint, changes its 
 together the kernels of the long way.
 """
 
-import inspect
 import math
-import zlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -18,25 +13,13 @@ from drmax.arrays import Floats
 from drmax.domains.base import Domain
 from drmax.domains.budget import BudgetRegion
 from drmax.domains.knapsack import step_each_on_budget, step_on_budget
-from drmax.kernels import Kernel, kernel
+from drmax.kernels import kernel_calling
 from drmax.online.base import Learner
 from drmax.online.ensemble import STEP, StepEnsemble, mix, settle
 from drmax.online.guard import Guard
 from drmax.online.projected import Ascent, ProjectedAscent, squared_norm
 
-
-def _calling(*kernels: Any) -> Callable[[Kernel], Kernel]:
-    """`kernel` for a caller of other files' kernels. Its name in the cache follows their source, so none is stale."""
-    source = b"".join(Path(inspect.getfile(inspect.unwrap(called))).read_bytes() for called in kernels)
-
-    def declare(function: Kernel) -> Kernel:
-        function.__qualname__ += f"_{zlib.crc32(source):x}"
-        return kernel(function)
-
-    return declare
-
-
-_fused = _calling(scan, squared_norm, step_on_budget, settle)
+_fused = kernel_calling(scan, squared_norm, step_on_budget, settle)
 
 
 @_fused

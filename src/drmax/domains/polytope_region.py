@@ -42,7 +42,7 @@ class PolytopeRegion(Region):
         sizes: For each row, the amount against which its errors are measured.
     """
 
-    easy_step = _NEAR
+    easy_step = _NEAR / 3
 
     def __init__(self, rows: LinearRows, reach: Floats, point: Floats) -> None:
         self.dim = len(reach)

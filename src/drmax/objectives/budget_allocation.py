@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import kernel
-from drmax.objectives.reach import Reach, rates_of
+from drmax.kernels import kernel_calling
+from drmax.objectives.blockwise import BLOCK, decay, fill_rates
+from drmax.objectives.reach import Reach
 from drmax.theory.properties import Properties
 
 # Stands for the infinite rate of a sure source: any amount above 1e-28 reaches its targets.
 _SURE_RATE = 1e30
+_TARGETS = 64  # their entries are still in the cache after their exponentials are taken
 
 
 class BudgetAllocation(Reach):
@@ -27,8 +29,8 @@ class BudgetAllocation(Reach):
 
     defined_on = (0.0, math.inf)
 
-    def _stored(self, probabilities: Floats) -> Floats:
-        return rates_of(probabilities, _SURE_RATE)
+    def _convert(self, probabilities: Floats) -> None:
+        _to_rates(probabilities)
 
     def _probabilities(self) -> Floats:
         return -np.expm1(-self.entries)
@@ -46,7 +48,17 @@ class BudgetAllocation(Reach):
         )
 
 
-@kernel
+@kernel_calling(fill_rates)
+def _to_rates(entries: Floats) -> None:
+    rates = np.empty(BLOCK)
+    for first in range(0, len(entries), BLOCK):
+        block = entries[first : first + BLOCK]
+        fill_rates(block, _SURE_RATE, rates)
+        for i in range(len(block)):
+            block[i] = rates[i]
+
+
+@kernel_calling(decay)
 def _reach(
     first: int,
     last: int,
@@ -57,15 +69,19 @@ def _reach(
     gradient: Floats,
     rates: Floats,
 ) -> float:
+    exposures, reached, missed = np.empty(_TARGETS), np.empty(_TARGETS), np.empty(_TARGETS)
     value = 0.0
-    for target in range(first, last):
-        begin, end = starts[target], starts[target + 1]
-        exposure = 0.0
-        for entry in range(begin, end):
-            exposure += rates[entry] * x[sources[entry]]
-        missed = math.exp(-exposure)
-        value += weights[target] * (1.0 - missed if exposure > 1e-3 else -math.expm1(-exposure))
-        at_stake = weights[target] * missed
-        for entry in range(begin, end):
-            gradient[sources[entry]] += at_stake * rates[entry]
+    for left in range(first, last, _TARGETS):
+        ends, worths = starts[left:], weights[left : min(left + _TARGETS, last)]
+        for k in range(len(worths)):
+            exposure = 0.0
+            for entry in range(ends[k], ends[k + 1]):
+                exposure += rates[entry] * x[sources[entry]]
+            exposures[k] = exposure
+        decay(exposures[: len(worths)], missed, reached)
+        for k in range(len(worths)):
+            value += worths[k] * reached[k]
+            at_stake = worths[k] * missed[k]
+            for entry in range(ends[k], ends[k + 1]):
+                gradient[sources[entry]] += at_stake * rates[entry]
     return value

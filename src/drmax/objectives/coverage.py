@@ -6,7 +6,8 @@ import numpy as np
 
 from drmax.arrays import Floats, Ints
 from drmax.domains.base import Domain
-from drmax.kernels import kernel
+from drmax.kernels import kernel, kernel_calling
+from drmax.objectives.blockwise import BLOCK, block_end, block_room
 from drmax.objectives.cover_search import complete_cover
 from drmax.objectives.coverage_majorant import CoverageMajorant
 from drmax.objectives.majorant import Majorant
@@ -40,10 +41,10 @@ class Coverage(Reach):
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:
-        return complete_cover(self.P, self._columns, self.weights, x, domain, rng) if integer else iter(())
+        return complete_cover(self.links, self._columns, self.worths, x, domain, rng) if integer else iter(())
 
 
-@kernel
+@kernel_calling(block_end)
 def _cover(
     first: int,
     last: int,
@@ -54,34 +55,59 @@ def _cover(
     gradient: Floats,
     p: Floats,
 ) -> float:
+    factors, stakes = np.empty(block_room(starts, first, last)), np.empty(BLOCK)
+    value, whole, left = 0.0, 0.0, first
+    while left < last:
+        count = block_end(starts, left, last) - left
+        ends, worths, base = starts[left:], weights[left:], np.uint64(starts[left])
+        for k in range(count):
+            begin, end = ends[k], ends[k + 1]
+            missed = 1.0
+            for entry in range(begin, end):
+                factor = factors[entry - base] = 1.0 - p[entry] * x[sources[entry]]
+                missed *= factor
+            if missed <= 0.0:
+                _add_sure_slope(begin, end, sources, x, p, worths[k], gradient)
+            value, whole = value + worths[k] * (1.0 - missed), whole + worths[k]
+            stakes[k] = worths[k] * missed
+        # The divisions vectorize in a loop of their own.
+        chances = p[ends[0] : ends[count]]
+        for k in range(len(chances)):
+            factors[k] = chances[k] / factors[k]
+        for k in range(count):
+            at_stake = stakes[k]
+            if at_stake > 0.0:
+                for entry in range(ends[k], ends[k + 1]):
+                    gradient[sources[entry]] += at_stake * factors[entry - base]
+        left += count
+    return value if value > 1e-4 * whole else _small_value(first, last, starts, sources, weights, x, p)
+
+
+@kernel
+def _small_value(
+    first: int, last: int, starts: Ints, sources: Ints, weights: Floats, x: Floats, p: Floats
+) -> float:
+    """The value by sums alone, for where 1 − missed loses its digits."""
     value = 0.0
     for target in range(first, last):
-        begin, end = starts[target], starts[target + 1]
-        missed, exposure = 1.0, 0.0
-        for entry in range(begin, end):
-            chance = p[entry] * x[sources[entry]]
-            missed *= 1.0 - chance
-            exposure += chance
-        covered = 1.0 - missed
-        if 0.0 < exposure < 1e-4:  # 1 − missed has lost its digits
-            covered = 0.0
-            for entry in range(begin, end):
-                covered += (1.0 - covered) * p[entry] * x[sources[entry]]
+        covered = 0.0
+        for entry in range(starts[target], starts[target + 1]):
+            covered += (1.0 - covered) * p[entry] * x[sources[entry]]
         value += weights[target] * covered
-        if missed > 0.0:
-            at_stake = weights[target] * missed
-            for entry in range(begin, end):
-                source = sources[entry]
-                gradient[source] += at_stake * p[entry] / (1.0 - p[entry] * x[source])
-            continue
-        # Surely covered: only a source that alone is sure has a slope.
-        sure, sure_count, others = begin, 0, 1.0
-        for entry in range(begin, end):
-            factor = 1.0 - p[entry] * x[sources[entry]]
-            if factor > 0.0:
-                others *= factor
-            else:
-                sure, sure_count = entry, sure_count + 1
-        if sure_count == 1:
-            gradient[sources[sure]] += weights[target] * others * p[sure]
     return value
+
+
+@kernel
+def _add_sure_slope(
+    begin: int, end: int, sources: Ints, x: Floats, p: Floats, worth: float, gradient: Floats
+) -> None:
+    """At a target that is surely covered, only a source that alone is sure has a slope."""
+    sure, sure_count, others = begin, 0, 1.0
+    for entry in range(begin, end):
+        factor = 1.0 - p[entry] * x[sources[entry]]
+        if factor > 0.0:
+            others *= factor
+        else:
+            sure, sure_count = entry, sure_count + 1
+    if sure_count == 1:
+        gradient[sources[sure]] += worth * others * p[sure]

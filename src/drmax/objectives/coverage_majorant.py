@@ -13,9 +13,10 @@ import math
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import kernel
+from drmax.kernels import kernel_calling
+from drmax.objectives.blockwise import BLOCK, block_end, block_room, decay, fill_rates
 from drmax.objectives.majorant import Majorant
-from drmax.objectives.reach import Reach, rates_of
+from drmax.objectives.reach import Reach
 from drmax.theory.cuts import Plane
 
 # Past this rate 1 − p is below the rounding error of a float.
@@ -29,8 +30,7 @@ class CoverageMajorant(Majorant):
 
     def __init__(self, coverage: Reach) -> None:
         self._coverage = coverage
-        self._rates = rates_of(coverage.entries, _SURE_RATE)
-        self._centers = np.full(len(coverage.weights), np.nan)
+        self._centers = np.full(len(coverage.worths), np.nan)
         self._pull = _FIRST_PULL
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
@@ -49,11 +49,11 @@ class CoverageMajorant(Majorant):
         return sharper
 
     def _sweep(self, x: Floats, levels: Floats, *, smooth: bool) -> tuple[float, Floats]:
-        data = (self._coverage.entries, self._rates, self._centers, self._pull, smooth, levels)
+        data = (self._coverage.entries, self._centers, self._pull, smooth, levels)
         return self._coverage.sweep(_lifted_tangent, x, *data)
 
 
-@kernel
+@kernel_calling(decay)
 def _lifted_tangent(
     first: int,
     last: int,
@@ -63,53 +63,57 @@ def _lifted_tangent(
     x: Floats,
     slope: Floats,
     p: Floats,
-    rates: Floats,
     centers: Floats,
     pull: float,
     smooth: bool,
     levels: Floats,
 ) -> float:
     """The plane's offset, plus the penalty for leaving the centers if `smooth`. Fills `slope` and `levels`."""
-    offset, longest = 0.0, np.int64(0)
-    for target in range(first, last):
-        longest = max(longest, np.int64(starts[target + 1] - starts[target]))
-    amounts, used_rates = np.empty(longest), np.empty(longest)
-    for target in range(first, last):
-        begin, end = starts[target], starts[target + 1]
-        exposure, top_rate, used = 0.0, 0.0, np.uint64(0)
-        for entry in range(begin, end):
-            amount, rate = x[sources[entry]], rates[entry]
-            exposure += rate * amount
-            top_rate = rate if rate > top_rate else top_rate
-            amounts[used], used_rates[used] = amount, rate
-            used += np.uint64(amount > 0.0)
-        # A center near 0 or far out would bring the jump back. There is none before the first sharpening.
-        farthest = min(top_rate, 4.0)
-        center = (
-            farthest / 2
-            if math.isnan(centers[target])
-            else min(max(centers[target], farthest / 25), farthest)
-        )
-        level = (exposure + pull * center) / (1.0 + pull)
-        # Newton's method on a concave piecewise linear equation: it descends to the root and ends there.
-        while used and level < top_rate:
-            below, above = 0.0, 0.0
-            for k in range(used):
-                passes = used_rates[k] > level
-                below += 0.0 if passes else used_rates[k] * amounts[k]
-                above += amounts[k] if passes else 0.0
-            lower = (below + pull * center) / (1.0 + pull - above)
-            if not 0.0 <= lower < level * (1.0 - 1e-9):
-                break
-            level = lower
-        levels[target] = level
-        missed, weight = math.exp(-level), weights[target]
-        intercept = (1.0 - missed if level > 1e-3 else -math.expm1(-level)) - level * missed
-        offset += weight * intercept
+    room = block_room(starts, first, last)
+    rates, amounts, used_rates = np.empty(room), np.empty(room), np.empty(room)
+    pulled, missed, reached, spare = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    offset, left = 0.0, first
+    while left < last:
+        right = block_end(starts, left, last)
+        ends, worths, base = starts[left:], weights[left:right], np.uint64(starts[left])
+        old, new = centers[left:right], levels[left:right]
+        fill_rates(p[starts[left] : starts[right]], _SURE_RATE, rates)
+        for k in range(len(new)):
+            exposure, top_rate, used = 0.0, 0.0, np.uint64(0)
+            for entry in range(ends[k], ends[k + 1]):
+                amount, rate = x[sources[entry]], rates[entry - base]
+                exposure += rate * amount
+                top_rate = rate if rate > top_rate else top_rate
+                amounts[used], used_rates[used] = amount, rate
+                used += np.uint64(amount > 0.0)
+            # A center near 0 or far out would bring the jump back. There is none before the first sharpening.
+            farthest = min(top_rate, 4.0)
+            center = farthest / 2 if math.isnan(old[k]) else min(max(old[k], farthest / 25), farthest)
+            level = (exposure + pull * center) / (1.0 + pull)
+            # Newton's method on a concave piecewise linear equation: it descends to the root and ends there.
+            while used and level < top_rate:
+                below, above = 0.0, 0.0
+                for j in range(used):
+                    passes = used_rates[j] > level
+                    below += 0.0 if passes else used_rates[j] * amounts[j]
+                    above += amounts[j] if passes else 0.0
+                lower = (below + pull * center) / (1.0 + pull - above)
+                if not 0.0 <= lower < level * (1.0 - 1e-9):
+                    break
+                level = lower
+            pulled[k], new[k] = center, level
+        decay(new, missed, reached)
+        for k in range(len(new)):
+            level, weight, kept = new[k], worths[k], missed[k]
+            intercept = reached[k] - level * kept
+            offset += weight * intercept
+            for entry in range(ends[k], ends[k + 1]):
+                rate = rates[entry - base]
+                lowered = np.float64(rate > level) * (rate * kept - p[entry] + intercept)  # without a branch
+                slope[sources[entry]] += weight * (rate * kept - lowered)
         if smooth:
-            offset += weight * pull * (math.exp(-center) + missed * (center - level - 1.0))
-        for entry in range(begin, end):
-            tangent = rates[entry] * missed
-            lowered = np.float64(rates[entry] > level) * (tangent - p[entry] + intercept)  # without a branch
-            slope[sources[entry]] += weight * (tangent - lowered)
+            decay(pulled[: len(new)], reached, spare)
+            for k in range(len(new)):
+                offset += worths[k] * pull * (reached[k] + missed[k] * (pulled[k] - new[k] - 1.0))
+        left = right
     return offset

@@ -155,12 +155,12 @@ def _pilot(cascades: Cascades, domain: Domain | None, rng: np.random.Generator) 
     began = time.perf_counter() - seconds_compiling()
     pilot = Coverage(cascades.sample(_PILOT, rng, _PILOT_STEPS))
     seconds = time.perf_counter() - seconds_compiling() - began
-    drawn, share = pilot.P.shape[0], 0.2
+    drawn, share = len(pilot.worths), 0.2
     if domain is not None and domain.region.can_maximize_linear:
         plan = domain.maximize_linear(pilot.evaluate(np.zeros(cascades.size))[1])
         share = max(pilot.evaluate_value(plan), 1.0) / drawn
     hits = min(max(_HITS_A_NODE * cascades.size, _FEWEST_HITS), _WANTED_HITS)
-    steps = _PILOT_STEPS if drawn < _PILOT else 2 * pilot.P.nnz
+    steps = _PILOT_STEPS if drawn < _PILOT else 2 * len(pilot.entries)
     return math.ceil(min(hits / share, _MOST_SETS)), steps / max(seconds, 1e-4)
 
 

@@ -1,6 +1,5 @@
 """What the objectives that reach targets through sources share: their data, and one pass over it."""
 
-import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from drmax.arrays import Floats, as_names, as_vector, column_names, require_within, row_names
+from drmax.arrays import Floats, Ints, as_names, as_vector, column_names, require_within, row_names
 from drmax.kernels import in_parallel, kernel
 from drmax.matrices import Rows, as_rows
 from drmax.objectives.base import Objective
@@ -21,37 +20,48 @@ _PARTS = 2
 _PARTS_WHEN_HUGE = 4
 # Past this many sources every access misses the cache, so an amount and its slope share a cache line.
 _CACHED_SOURCES = 300_000
+_WINDOW = 2048  # so many targets' entries stay in the cache while they are sorted
+_LONG_ROW = 128
 
 
 class Reach(Objective):
-    """Weighted targets (the rows of `P`), each reached by source s with probability P_ts."""
+    """Weighted targets (the rows of `P`), each reached by source s with probability P_ts.
+
+    `links`, `entries` and `worths` list the targets by rising number of sources within each window, so that the
+    processor foresees where a row ends.
+    """
 
     def __init__(self, P: Any, weights: Any = None, names: Any = None) -> None:
         rows = as_rows(P, "P")
         require_within(rows.data, "a probability in P", 0, 1)
         targets, self.dim = rows.shape
-        self.entries = self._stored(rows.data)
         self.names = column_names(P) if names is None else as_names(names, size=self.dim)
-        given = 1.0 if weights is None else weights
-        self.weights = as_vector(given, targets, "weights", names=row_names(P)).copy()
-        require_within(self.weights, "a weight", 0)
+        weights = as_vector(1.0 if weights is None else weights, targets, "weights", names=row_names(P))
+        require_within(weights, "a weight", 0)
         self.cost = 2.0 * rows.nnz + 10 * targets + self.dim
+        self._edges = _part_edges(rows)
         # Unsigned indices spare the kernels a test for negative ones.
-        self._starts = rows.indptr.astype(np.uint32)
-        self._sources = rows.indices.astype(np.uint32)
-        self._edges = self._part_edges()
+        self._starts, self._sources = np.zeros(targets + 1, np.uint32), np.empty(rows.nnz, np.uint32)
+        self.entries, self.worths = np.empty(rows.nnz), np.empty(targets)
+        given = (rows.indptr.view(np.uint32), rows.indices.view(np.uint32), rows.data, weights)
 
-    def _stored(self, probabilities: Floats) -> Floats:
-        """A new array with the entries in the form that the kernel reads."""
-        return probabilities.copy()
+        def copy(part: int) -> None:
+            first, last = self._edges[part : part + 2]
+            _copy_by_length(first, last, *given, self._starts, self._sources, self.entries, self.worths)
+            self._convert(self.entries[rows.indptr[first] : rows.indptr[last]])
+
+        in_parallel(copy, len(self._edges) - 1)
+
+    def _convert(self, probabilities: Floats) -> None:
+        """Overwrite the entries with the form that the kernel reads."""
 
     def _probabilities(self) -> Floats:
         return self.entries
 
     @cached_property
-    def P(self) -> Rows:
+    def links(self) -> Rows:
         layout = (self._probabilities(), self._sources.view(np.int32), self._starts.view(np.int32))
-        return sparse.csr_array(layout, (len(self.weights), self.dim))
+        return sparse.csr_array(layout, (len(self.worths), self.dim))
 
     def sweep(self, leaf: Callable[..., float], x: Floats, *data: Any) -> tuple[float, Floats]:
         """Sum `leaf(first, last, starts, sources, weights, x, gradient, *data)` over ranges of targets."""
@@ -61,7 +71,7 @@ class Reach(Objective):
             if self.dim > _CACHED_SOURCES:
                 amounts, gradient = np.column_stack([x, gradient]).T
             first, last = self._edges[index : index + 2]
-            value = leaf(first, last, self._starts, self._sources, self.weights, amounts, gradient, *data)
+            value = leaf(first, last, self._starts, self._sources, self.worths, amounts, gradient, *data)
             return value, np.ascontiguousarray(gradient)
 
         (value, gradient), *others = in_parallel(part, len(self._edges) - 1)
@@ -74,42 +84,57 @@ class Reach(Objective):
         return self.evaluate(x)[0] if x.any() else 0.0
 
     def tracker(self, x: Floats) -> Tracker:
-        return ReachTracker(self.P, self._columns, self.weights, x)
+        return ReachTracker(self.links, self._columns, self.worths, x)
 
     @cached_property
     def _columns(self) -> Rows:
-        return as_rows(self.P.T, "P")
-
-    def _part_edges(self) -> list[int]:
-        entries, targets = len(self.entries), len(self.weights)
-        if entries < _PARTS * _ENTRIES_A_PART or entries < 4 * self.dim:
-            return [0, targets]
-        parts = _PARTS_WHEN_HUGE if entries > 100 * _ENTRIES_A_PART else _PARTS
-        inner = np.searchsorted(
-            self._starts, np.arange(1, parts, dtype=np.uint32) * np.uint32(entries // parts)
-        )
-        return [0, *inner.tolist(), targets]
+        return as_rows(self.links.T, "P")
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({len(self.weights):,} targets, {self.dim:,} sources)"
+        return f"{type(self).__name__}({len(self.worths):,} targets, {self.dim:,} sources)"
 
 
-def rates_of(probabilities: Floats, most: float) -> Floats:
-    """−ln(1 − p), capped at `most`."""
-    rates = np.empty_like(probabilities)
-    _fill_rates(probabilities, most, rates)
-    return rates
+def _part_edges(rows: Rows) -> list[int]:
+    """The targets at which the threads' shares begin, and the last one ends."""
+    entries, (targets, sources) = rows.nnz, rows.shape
+    if entries < _PARTS * _ENTRIES_A_PART or entries < 4 * sources:
+        return [0, targets]
+    parts = _PARTS_WHEN_HUGE if entries > 100 * _ENTRIES_A_PART else _PARTS
+    inner = np.searchsorted(rows.indptr, np.arange(1, parts, dtype=np.int32) * np.int32(entries // parts))
+    return [0, *inner.tolist(), targets]
 
 
 @kernel
-def _fill_rates(p: Floats, most: float, rates: Floats) -> None:
-    # 2·artanh(p/(2−p)) as a series vectorizes, where the logarithm does not. It is exact up to p = 1/2.
-    for i in range(len(p)):
-        s = p[i] / (2.0 - p[i])
-        series = 0.0
-        for term in range(33, 0, -2):
-            series = series * (s * s) + 2.0 / term
-        rates[i] = s * series
-    for i in range(len(p)):
-        if p[i] > 0.5:
-            rates[i] = min(-math.log(1.0 - p[i]), most)
+def _copy_by_length(
+    first: int,
+    last: int,
+    starts: Ints,
+    sources: Ints,
+    p: Floats,
+    weights: Floats,
+    new_starts: Ints,
+    new_sources: Ints,
+    new_p: Floats,
+    new_weights: Floats,
+) -> None:
+    """A counting sort of each window's targets. Rows of `_LONG_ROW` entries or more count as equally long."""
+    order, places = np.empty(_WINDOW, np.uint32), np.empty(_LONG_ROW + 2, np.uint32)
+    end = np.uint64(starts[first])
+    for left in range(first, last, _WINDOW):
+        right = min(left + _WINDOW, last)
+        for length in range(len(places)):
+            places[length] = 0
+        for target in range(left, right):
+            places[min(np.int64(starts[target + 1] - starts[target]), _LONG_ROW) + 1] += 1
+        for length in range(_LONG_ROW):
+            places[length + 1] += places[length]
+        for target in range(left, right):
+            length = min(np.int64(starts[target + 1] - starts[target]), _LONG_ROW)
+            order[places[length]] = target
+            places[length] += 1
+        for place in range(left, right):
+            target = order[place - left]
+            for entry in range(starts[target], starts[target + 1]):
+                new_sources[end], new_p[end] = sources[entry], p[entry]
+                end += np.uint64(1)
+            new_starts[place + 1], new_weights[place] = end, weights[target]

@@ -47,11 +47,9 @@ def ascend(
     here = _finite_start(evaluate, region, z)
     best = here
     on_step(here.z, here.value)
-    steepest = float(np.abs(here.gradient).max(initial=0))
-    if not (0 < steepest < math.inf and here.value > -math.inf):
+    steepest, length = _first_length(here.z, here.gradient)
+    if not (length > 0 and here.value > -math.inf):
         return here
-    # Under a budget only the differences between slopes move the point, so they set the first step.
-    length = max(float(here.z.max()), 0.01) / max(float(here.gradient.std()) / 2, steepest / 30)
     warm = region.new_warm()
     recent = deque([here.value], _MEMORY)
     test_below, idle, mark, least_promise = math.inf, 0, here.value, math.inf
@@ -129,6 +127,20 @@ def _line_search(
             share *= min(max(share * promise / (2 * shortfall), 0.1), 0.5) if shortfall > 0 else 0.5
         trial = (1 - share) * here.z + share * target
     return None
+
+
+@kernel
+def _first_length(z: Floats, gradient: Floats) -> tuple[float, float]:
+    """The steepest slope, and a step. Under a budget only the differences between slopes move the point."""
+    steepest, largest, total, spread = 0.0, 0.01, 0.0, 0.0
+    for i in range(len(z)):
+        steepest, largest = max(steepest, abs(gradient[i])), max(largest, z[i])
+        total += gradient[i]
+    if not (steepest > 0 and math.isfinite(total)):
+        return steepest, 0.0
+    for i in range(len(z)):
+        spread += ((gradient[i] - total / len(z)) / steepest) ** 2
+    return steepest, largest / (steepest * max(math.sqrt(spread / len(z)) / 2, 1 / 30))
 
 
 @kernel

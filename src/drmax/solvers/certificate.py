@@ -24,7 +24,8 @@ def bound_by_cuts(run: Run, z: Floats, evaluated: Ascent | None = None) -> list[
     tangent = evaluated if reusable and finite else problem.tangent(z)
     if tangent is None:
         return []
-    cuts = cuts_at(problem.properties, tangent[0], tangent[1], tangent[2], problem.top_gradient)
+    top_gradient = problem.top_gradient if tangent[0].any() else None
+    cuts = cuts_at(problem.properties, tangent[0], tangent[1], tangent[2], top_gradient)
     planes = [plane for cut in cuts if (plane := plane_of([cut])) is not None]
     for plane in planes:
         run.tighten(plane)

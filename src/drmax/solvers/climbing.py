@@ -107,8 +107,12 @@ def snap_to_bounds(run: Run, at_least: float) -> None:
         if np.array_equal(snapped, x):
             return
         if problem.domain.contains(snapped, 1e-11):
-            value = problem.objective.evaluate_value(snapped)
+            # Just inside the bound the slope is the useful one: on it, it may be infinite.
+            objective, gradient = problem.objective, run.gradient
+            if share == 0.5:
+                value, gradient = objective.evaluate(snapped)
+            else:
+                value = objective.evaluate_value(snapped)
             if value >= max(run.value - 1e-11 * run.gain(run.value), at_least):
-                # Just inside the bound the slope is the useful one: on it, it may be infinite.
-                run.x, run.value, run.gradient = snapped, value, None if share == 0.5 else run.gradient
+                run.x, run.value, run.gradient = snapped, value, gradient
                 return

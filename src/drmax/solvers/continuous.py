@@ -79,7 +79,9 @@ class _AscentSolve:
     def solve(self) -> None:
         run, domain = self.run, self.problem.domain
         given = domain.to_unit(run.x) if run.x is not None and run.value > -math.inf else None
-        top = climb(run, self._start(given))
+        top = climb(run, start := self._start(given))
+        if self.problem.region.easy_step < math.inf:
+            run.witnesses = (start, top.z)
         self.peak = top.z
         cuts_lead = self._first_bounds(top)
         if not run.closed and given is not None and not self.known.concave:
@@ -130,13 +132,17 @@ class _AscentSolve:
         if self.known.concave:
             self.planes = bound_by_cuts(run, top.z, top)
             return True
-        by_majorant = math.inf
         self.majorant = problem.objective.majorant(problem.domain.lower, problem.domain.upper)
-        if self.majorant is not None:
-            by_majorant = run.tighten(problem.unit_plane(self.majorant.plane(problem.point(top.z))))
+        plane = self.majorant and problem.unit_plane(self.majorant.plane(problem.point(top.z)))
+        is_hopeful = plane is not None and run.within(_FAIR_GAP, max(run.at_least(plane), run.value))
+        by_majorant = run.tighten(plane) if plane and is_hopeful else math.inf
         if not run.within(_FAIR_GAP):
             # The cut at 0 is the best one where the set keeps near its lower corner.
-            self.planes = bound_by_cuts(run, top.z, top) + bound_by_cuts(run, np.zeros_like(top.z))
+            self.planes = bound_by_cuts(run, np.zeros_like(top.z))
+            if self.majorant is None or run.has_time_limit or not run.within(_FAIR_GAP):
+                self.planes += bound_by_cuts(run, top.z, top)
+        if plane and not is_hopeful:
+            by_majorant = run.tighten(plane)
         return run.upper_bound < by_majorant
 
     def _sharpened(self) -> Iterator[None]:

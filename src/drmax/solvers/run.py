@@ -38,6 +38,7 @@ class Run:
         self.gradient: Floats | None = None  # at x, in the user's units, if a solver had it at hand
         self.upper_bound = math.inf
         self.base_value = math.nan  # f at the set's least point: the gain on offer is counted from it
+        self.witnesses: tuple[Floats, ...] = ()  # feasible points of the unit cube, far from each other
 
     def offer(self, x: Floats, value: float, gradient: Floats | None = None) -> bool:
         """Keep a feasible point (user's units) if it is the best so far."""
@@ -48,22 +49,31 @@ class Run:
         return better
 
     def tighten(self, plane: Plane) -> float:
-        """Take the bound from a plane (unit cube) that lies above f, and return it."""
-        if not (all_finite(*plane) and self.problem.region.can_maximize_linear):
+        """Take the bound from a plane (unit cube) that lies above f, and return it; ∞ if it cannot be the best."""
+        region = self.problem.region
+        if (
+            not (all_finite(*plane) and region.can_maximize_linear)
+            or self.at_least(plane) >= self.upper_bound
+        ):
             return math.inf
-        top = self.problem.region.support(plane.slope)
+        top = region.support(plane.slope)
         bound = float(plane.offset + top + ROUNDING * (abs(plane.offset) + abs(top)))
         self.upper_bound = min(self.upper_bound, bound)
         return bound
+
+    def at_least(self, plane: Plane) -> float:
+        """A number that the bound from this plane is not below. It spares a linear program."""
+        return plane.offset + max((float(plane.slope @ z) for z in self.witnesses), default=-math.inf)
 
     def gain(self, value: float) -> float:
         """The size of a value, for tolerances: what it adds to the set's least point."""
         return abs(value - self.base_value) if math.isfinite(self.base_value) else abs(value)
 
-    def within(self, share: float) -> bool:
-        """Whether the gap is at most this share of the gain on offer."""
-        gap = self.upper_bound - self.value
-        return gap < math.inf and gap <= share * self.gain(self.upper_bound) + 1e-10 * abs(self.value)
+    def within(self, share: float, bound: float | None = None) -> bool:
+        """Whether the gap to the bound, by default the run's, is at most this share of the gain on offer."""
+        bound = self.upper_bound if bound is None else bound
+        gap = bound - self.value
+        return gap < math.inf and gap <= share * self.gain(bound) + 1e-10 * abs(self.value)
 
     @property
     def closed(self) -> bool:

@@ -81,7 +81,7 @@ def cuts_at(
         cuts.append(curvature_cut(known, u, value, gradient))
     elif known.up_concave and has_floor and known.gamma == 1:
         cuts += [rule(known, u, value, gradient) for rule in (union_cut, stationary_cut)]
-    return cuts
+    return cuts if u.any() else cuts[:1]  # at 0 the first is the tangent
 
 
 def plane_of(cuts: Sequence[Cut], weights: Sequence[float] = (1.0,)) -> Plane | None:
