@@ -38,7 +38,7 @@ def as_rows(matrix: Any, what: str) -> Rows:
         rows = rows.copy()
         rows.sum_duplicates()
     entries = as_floats(rows.data, f"an entry of {what}")
-    indices, starts = (np.require(part, np.int32, "CW") for part in (rows.indices, rows.indptr))
+    indices, starts = (np.require(part, np.int32, ["C", "W"]) for part in (rows.indices, rows.indptr))
     is_unchanged = entries is rows.data and indices is rows.indices and starts is rows.indptr
     if is_unchanged and type(rows) is sparse.csr_array and len(entries) == rows.nnz:
         return rows

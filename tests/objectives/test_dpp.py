@@ -42,9 +42,13 @@ def test_only_rounding_may_make_an_eigenvalue_negative(rng, size):
         DPP(basis * spectrum @ basis.T)
 
 
-def test_an_asymmetric_kernel_is_refused():
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array, sparse.coo_matrix])
+@pytest.mark.parametrize(("size", "where"), [(2, (0, 1)), (21, (20, 3)), (100, (3, 99)), (100, (98, 97))])
+def test_an_asymmetric_kernel_is_refused(form, size, where):
+    L = np.eye(size)
+    L[where] = 1e-3
     with pytest.raises(drmax.InputError, match="symmetric"):
-        DPP([[1, 0.5], [0, 1]])
+        DPP(form(L))
 
 
 def test_a_kernel_computed_in_float32_is_accepted(rng):

@@ -79,6 +79,28 @@ def inverse_root(matrix: Floats) -> InverseRoot | None:
     return InverseRoot(log_det, matrix, lengths) if log_det > -np.inf else None
 
 
+def gram(rows: Floats) -> Floats:
+    """The lower triangle of rowsᵀrows, as `inverse_root` takes it.
+
+    NumPy and SciPy each bring a BLAS, whose idle threads spin against the other's. So the products around a
+    large factorization stay in SciPy's.
+    """
+    if rows.shape[1] <= _TINY or not len(rows):
+        return rows.T @ rows
+    from scipy.linalg import blas
+
+    return np.asarray(blas.dsyrk(1.0, rows.T).T)
+
+
+def whitened(root: Floats, matrix: Floats) -> Floats:
+    """root @ matrix for a lower triangular root."""
+    if len(root) <= _TINY or not matrix.size:
+        return root @ matrix
+    from scipy.linalg import blas
+
+    return np.asarray(blas.dtrmm(1.0, root.T, matrix.T, side=1).T)
+
+
 @kernel
 def squares(matrix: Floats) -> Floats:
     """The squared length of each column of a matrix in row order."""

@@ -164,11 +164,17 @@ def _prior_rows(prior: Any, size: int) -> Floats:
 @kernel
 def _weighted_rows(rows: Floats, x: Floats, known: Floats) -> Floats:
     """A matrix R with RᵀR = M: the prior's rows, and those of the candidates in use times √x."""
-    weighted, count = np.empty((len(known) + len(x), rows.shape[1])), 0
-    for i in range(-len(known), len(x)):
-        row, root = (known[i], 1.0) if i < 0 else (rows[i], np.sqrt(x[i]))
-        if root > 0:
-            for j in range(len(row)):
-                weighted[count, j] = root * row[j]
+    count, size = len(known), rows.shape[1]
+    for i in range(len(x)):
+        count += x[i] > 0
+    weighted, count = np.empty((count, size)), len(known)
+    for i in range(len(known)):
+        for j in range(size):
+            weighted[i, j] = known[i, j]
+    for i in range(len(x)):
+        if x[i] > 0:
+            root = np.sqrt(x[i])
+            for j in range(size):
+                weighted[count, j] = root * rows[i, j]
             count += 1
-    return weighted[:count]
+    return weighted

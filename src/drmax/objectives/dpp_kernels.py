@@ -11,7 +11,7 @@ from scipy import sparse
 from drmax.arrays import Floats, Ints, require_dense_fits
 from drmax.errors import InputError
 from drmax.kernels import kernel
-from drmax.objectives.definite import MAX_FACTORED, has_cholesky, inverse_root, is_definite, squares
+from drmax.objectives.definite import MAX_FACTORED, has_cholesky, inverse_root, is_definite, squares, whitened
 from drmax.objectives.symmetric import Symmetric
 
 Evaluation = tuple[float, Floats]
@@ -49,9 +49,8 @@ class MatrixKernel(Kernel):
         given: Any = L if sparse.issparse(L) else np.asarray(L)
         precision = 2e-7 if given.dtype == np.float32 else 1e-13
         self.ridge = precision * self.rank * max(float(np.abs(self.diagonal).max()), 1e-300)
-        probe = np.cos(np.arange(self.rank))
-        asymmetry = np.abs(given.astype(np.float64, copy=False) @ probe - self._matrix @ probe).max()
-        if asymmetry > self.ridge + 1e-9 * self.diagonal.max():
+        skew = symmetric.skew if symmetric.is_dense else 2 * abs(given - self._matrix).max()
+        if skew > self.ridge + 1e-9 * self.diagonal.max():
             raise InputError("L must be symmetric")
         lifted = symmetric.plus_diagonal(np.full(self.rank, self.ridge)).matrix
         verdict = has_cholesky(lifted) if symmetric.is_dense else is_definite(lifted)
@@ -84,7 +83,7 @@ class MatrixKernel(Kernel):
         factored = inverse_root(_blend(rows, support, x))
         if factored is None:
             return None
-        explained = squares(factored.root @ _slight_columns(rows, support, x))
+        explained = squares(whitened(factored.root, _slight_columns(rows, support, x)))
         return factored.log_det, _gradient(self.diagonal, x, factored.inverse_diagonal, explained)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drmax.arrays import Floats
-from drmax.objectives.definite import inverse_root, squares
+from drmax.objectives.definite import gram, inverse_root, squares, whitened
 from drmax.objectives.dpp_kernels import Kernel
 from drmax.objectives.majorant import Majorant
 from drmax.theory.cuts import Plane
@@ -112,13 +112,13 @@ class Linx(Majorant):
         chosen, left = self._scales * (x, 1 - x)
         support = np.flatnonzero(chosen)
         rows = self._matrix[support] * np.sqrt(chosen[support, None])
-        gram = rows.T @ rows
-        gram.flat[:: len(x) + 1] += left
-        factored = inverse_root(gram)
+        mixture = gram(rows)
+        mixture.flat[:: len(x) + 1] += left
+        factored = inverse_root(mixture)
         if factored is None:
             return None
         log_det, root, inverse_diagonal = factored
-        return log_det, self._scales * (squares(root @ self._matrix), inverse_diagonal)
+        return log_det, self._scales * (squares(whitened(root, self._matrix)), inverse_diagonal)
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         found = self._leverages(x)

@@ -105,6 +105,12 @@ def _part_edges(rows: Rows) -> list[int]:
 
 
 @kernel
+def _sorted_length(begin: int, end: int) -> int:
+    """Long rows count as equally long."""
+    return min(int(np.int64(end - begin)), _LONG_ROW)
+
+
+@kernel
 def _copy_by_length(
     first: int,
     last: int,
@@ -117,7 +123,7 @@ def _copy_by_length(
     new_p: Floats,
     new_weights: Floats,
 ) -> None:
-    """A counting sort of each window's targets. Rows of `_LONG_ROW` entries or more count as equally long."""
+    """A counting sort of each window's targets."""
     order, places = np.empty(_WINDOW, np.uint32), np.empty(_LONG_ROW + 2, np.uint32)
     end = np.uint64(starts[first])
     for left in range(first, last, _WINDOW):
@@ -125,11 +131,11 @@ def _copy_by_length(
         for length in range(len(places)):
             places[length] = 0
         for target in range(left, right):
-            places[min(np.int64(starts[target + 1] - starts[target]), _LONG_ROW) + 1] += 1
+            places[_sorted_length(starts[target], starts[target + 1]) + 1] += 1
         for length in range(_LONG_ROW):
             places[length + 1] += places[length]
         for target in range(left, right):
-            length = min(np.int64(starts[target + 1] - starts[target]), _LONG_ROW)
+            length = _sorted_length(starts[target], starts[target + 1])
             order[places[length]] = target
             places[length] += 1
         for place in range(left, right):

@@ -12,7 +12,7 @@ from drmax.kernels import kernel
 from drmax.matrices import as_dense, as_rows
 
 _NO_COLUMNS = np.empty(0, np.uint32)
-_TILE = 32
+_TILE = 8
 _TINY = 40
 
 
@@ -22,6 +22,8 @@ class Symmetric:
     In `layout = (starts, columns, entries)`, row i is `entries[starts[i]:starts[i + 1]]`. A dense matrix has
     no `columns`.
     """
+
+    skew: float  # the largest |M_ij − M_ji|, where `of_sum` gave a dense matrix
 
     def __init__(self, matrix: Any) -> None:
         self.size: int = matrix.shape[0]
@@ -52,7 +54,9 @@ class Symmetric:
             if size > _TINY and matrix.nnz < size**2 / 4:
                 return cls(factor * (matrix + matrix.T))
             matrix = matrix.toarray()
-        return cls(_sum_with_transpose(matrix, factor, np.empty_like(matrix)))
+        total = cls(matrix * (2 * factor))
+        total.skew = _symmetrize(total.matrix) / abs(2 * factor)
+        return total
 
     @classmethod
     def zero(cls, size: int) -> Self:
@@ -91,14 +95,18 @@ class Symmetric:
 
 
 @kernel
-def _sum_with_transpose(matrix: Floats, factor: float, total: Floats) -> Floats:
-    size = len(matrix)
-    for top in range(0, size, _TILE):
-        for left in range(0, size, _TILE):
-            for i in range(top, min(top + _TILE, size)):
-                for j in range(left, min(left + _TILE, size)):
-                    total[i, j] = factor * (matrix[i, j] + matrix[j, i])
-    return total
+def _symmetrize(matrix: Floats) -> float:
+    """Average each entry with its mirror image, and return their largest difference."""
+    size, skew = np.uint64(len(matrix)), 0.0
+    for top in range(np.uint64(0), size, np.uint64(_TILE)):
+        bottom = min(top + np.uint64(_TILE), size)
+        for j in range(top, size):
+            for i in range(top, bottom):
+                above, below = matrix[i, j], matrix[j, i]
+                if above != below:
+                    matrix[i, j] = matrix[j, i] = 0.5 * above + 0.5 * below
+                    skew = max(skew, abs(above - below))
+    return skew
 
 
 @kernel

@@ -48,6 +48,13 @@ def climb(run: Run, z: Floats, precision: float | None = None, max_steps: int = 
     return top
 
 
+def explore(run: Run, z: Floats) -> float:
+    """The value that a climb from z reaches. Only a new best one gets all its digits."""
+    before = run.value
+    top = climb(run, z, precision=max(run.tolerance, 1e-4))
+    return (climb(run, top.z) if top.value > before else top).value
+
+
 def central_start(run: Run) -> Floats:
     """The set's point nearest the middle of the box; off it for non-concave f, where symmetry makes saddles."""
     region = run.problem.region
@@ -73,7 +80,8 @@ def other_starts(run: Run) -> Iterator[Floats]:
         yield problem.region.project(reach * rng.random(dim) ** 3 * rng.uniform(0.5, 3))
         redrawn = rng.random(dim) < rng.uniform(0.05, 0.5)
         # Few coordinates are in use in a sparse plan, so make sure that one of them is given up.
-        redrawn[rng.choice(np.flatnonzero(best >= best.mean()))] = True
+        (in_use,) = (best >= (1 - 1e-9) * best.sum() / dim).nonzero()
+        redrawn[in_use[rng.integers(len(in_use))]] = True
         yield problem.region.project(np.where(redrawn, reach * rng.random(dim) * (best < reach / 4), best))
         if not problem.properties.up_concave and problem.region.can_maximize_linear:
             yield problem.region.maximize_linear(rng.standard_normal(dim))

@@ -14,7 +14,7 @@ from drmax.arrays import Floats
 from drmax.objectives.majorant import Majorant
 from drmax.solvers.ascent import Ascent
 from drmax.solvers.certificate import bound_by_cuts, cutting_rounds, sharpen
-from drmax.solvers.climbing import central_start, climb, deformed, other_starts, shaken
+from drmax.solvers.climbing import central_start, climb, deformed, explore, other_starts, shaken
 from drmax.solvers.guaranteed import prove_ratio
 from drmax.solvers.local_search import leave_corner
 from drmax.solvers.run import Run
@@ -133,7 +133,8 @@ class _AscentSolve:
             self.planes = bound_by_cuts(run, top.z, top)
             return True
         self.majorant = problem.objective.majorant(problem.domain.lower, problem.domain.upper)
-        plane = self.majorant and problem.unit_plane(self.majorant.plane(problem.point(top.z)))
+        plane = problem.unit_plane(self.majorant.plane(problem.point(top.z))) if self.majorant else None
+        # A plane that looks poor waits for the cuts, which may spare its linear program.
         is_hopeful = plane is not None and run.within(_FAIR_GAP, max(run.at_least(plane), run.value))
         by_majorant = run.tighten(plane) if plane and is_hopeful else math.inf
         if not run.within(_FAIR_GAP):
@@ -150,7 +151,7 @@ class _AscentSolve:
         for stage, sharper in enumerate(sharpen(self.run, self.majorant, self.peak)):
             self.majorant, self.peak = sharper
             if stage & (stage - 1) == 0 and not self.run.closed:
-                climb(self.run, shaken(self.run, self.peak))
+                explore(self.run, shaken(self.run, self.peak))
             yield None
 
     def _searched(self) -> Iterator[None]:
@@ -184,9 +185,7 @@ class _AscentSolve:
                 start = deformed(run, self.majorant, self.peak, stages=6 + count // 2)
             else:
                 start = next(starts)
-            before = run.value
-            top = climb(run, start, precision=max(run.tolerance, 1e-4))
-            yield (climb(run, top.z) if top.value > before else top).value
+            yield explore(run, start)
 
     def _restart_until_confirmed(self, restarts: Iterator[float]) -> None:
         run, rugged = self.run, not self.known.up_concave
