@@ -246,3 +246,21 @@ def test_a_forked_child_solves_with_threads_of_its_own(rng):
     child.start()
     child.join(60)
     assert answer.value == expected
+
+
+def test_a_minimum_that_is_negative_by_rounding_counts_as_zero_beside_a_sure_source():
+    f = BudgetAllocation([[1, 0.5], [0.2, 0], [0, 0.9]])
+    result = drmax.maximize(f, Budget(2, total=1, lower=0.3 - 0.1 - 0.2))
+    assert result.value == pytest.approx(
+        1.9, rel=1e-4
+    )  # a trace on the first source, and the rest on the second
+    assert result.upper_bound >= 1.9 - 1e-9
+    assert f.evaluate(np.array([-3e-17, 1]))[0] == pytest.approx(1.4)
+
+
+def test_the_tangent_at_zero_bounds_a_function_without_a_known_floor():
+    f = Function(
+        lambda x: -x.sum() - x.sum() ** 2 / 2, lambda x: np.full(3, -1 - x.sum()), dim=3, dr_submodular=True
+    )
+    result = drmax.maximize(f, Box(3))
+    assert (result.value, result.upper_bound, result.status) == (0, 0, "optimal")

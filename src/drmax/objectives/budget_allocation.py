@@ -36,7 +36,8 @@ class BudgetAllocation(Reach):
         return -np.expm1(-self.entries)
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        return self.sweep(_reach, x, self.entries)
+        # A sure source's rate would blow up an amount that is negative by rounding.
+        return self.sweep(_reach, np.maximum(x, 0.0), self.entries)
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return Properties(

@@ -24,7 +24,7 @@ def bound_by_cuts(run: Run, z: Floats, evaluated: Ascent | None = None) -> list[
     tangent = evaluated if reusable and finite else problem.tangent(z)
     if tangent is None:
         return []
-    top_gradient = problem.top_gradient if tangent[0].any() else None
+    top_gradient = problem.top_gradient if tangent[0].any() else tangent[2]  # at 0 it is multiplied by 0
     cuts = cuts_at(problem.properties, tangent[0], tangent[1], tangent[2], top_gradient)
     planes = [plane for cut in cuts if (plane := plane_of([cut])) is not None]
     for plane in planes:
