@@ -1,4 +1,4 @@
-"""The one way to declare a Numba kernel, and to spread kernels over the cores."""
+"""The one way to declare a Numba kernel, and to use the cores without letting their number change a result."""
 
 import inspect
 import os
@@ -12,6 +12,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+
+from drmax.arrays import Floats
 
 Kernel = TypeVar("Kernel", bound=Callable[..., object])
 Outcome = TypeVar("Outcome")
@@ -44,6 +46,15 @@ def kernel_calling(*kernels: Any) -> Callable[[Kernel], Kernel]:
         return kernel(function)
 
     return declare
+
+
+@kernel
+def dot(a: Floats, b: Floats) -> float:
+    """⟨a, b⟩. On long vectors `@` wakes the BLAS threads, which then spin against ours and reorder the sum."""
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
 
 
 _compilation = event.TimingListener()

@@ -1,15 +1,17 @@
-"""A run repeats to the last digit, wherever its arrays lie and whether its kernels are fresh or cached."""
+"""A run repeats to the last digit, whatever the addresses of its arrays, its threads and its kernel cache."""
 
 import os
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import drmax
-from drmax import domains
+from drmax import domains, objectives
 
 
 def last_action(dim, feedback, regret="static", between_rounds=lambda: None):
@@ -37,13 +39,32 @@ def test_addresses_do_not_matter(dim, feedback, regret):
     assert others == [first] * 7
 
 
+def printed(call, **environment):
+    """What a function of this file returns in a new process."""
+    script = f"from tests.api.test_repeatable import *; print({call})"
+    root = Path(__file__).parents[2]
+    return subprocess.check_output([sys.executable, "-c", script], cwd=root, env=os.environ | environment)
+
+
 def test_fresh_and_cached_kernels_agree(tmp_path):
-    script = "from tests.api.test_repeatable import last_action; print(last_action(35, 'bandit'))"
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    fresh, cached = (
-        subprocess.check_output(
-            [sys.executable, "-c", script], cwd=Path(__file__).parents[2], env=environment
-        )
-        for _ in range(2)
-    )
+    fresh, cached = (printed("last_action(35, 'bandit')", NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2))
     assert fresh == cached
+
+
+def large_solves():
+    rng, dim = np.random.default_rng(0), 30_000
+    P = sparse.random_array((dim, dim), density=8 / dim, rng=rng, format="csr") / 2
+    domain = domains.Budget(dim, dim / 50, costs=rng.uniform(0.5, 1.5, dim))
+    families = [
+        *(objectives.Coverage(P), objectives.BudgetAllocation(P), objectives.FacilityLocation(P)),
+        *(objectives.Revenue(P, 0.5), objectives.ResponseCurves("log", rng.random(dim), 1)),
+    ]
+    results = [drmax.maximize(f, domain) for f in families]
+    return [(zlib.crc32(each.x), each.value, each.upper_bound, each.unspent) for each in results]
+
+
+def test_the_number_of_threads_does_not_matter():
+    one, several = (
+        printed("large_solves()", NUMBA_NUM_THREADS=count, OPENBLAS_NUM_THREADS=count) for count in "13"
+    )
+    assert one == several

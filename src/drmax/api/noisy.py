@@ -9,6 +9,7 @@ from scipy.special import stdtrit
 
 from drmax.api.planner import build
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.online.base import Feedback
 from drmax.online.batch import OnlineToBatch
 from drmax.online.perturbed import PerturbedAscent
@@ -92,7 +93,7 @@ class _Oracle:
         if self.feedback != "gradient":
             return self.value(rival) - self.value(holder)
         way, share = rival - holder, rng.random()
-        return float((self.gradient(holder + share * way) + self.gradient(rival - share * way)) @ way) / 2
+        return dot(self.gradient(holder + share * way) + self.gradient(rival - share * way), way) / 2
 
 
 def solve_by_queries(run: Run, max_queries: int | None, method: str) -> Estimate:

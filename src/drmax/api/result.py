@@ -10,6 +10,7 @@ import numpy as np
 from drmax.arrays import Floats, Names
 from drmax.domains.base import BUDGET_LABEL, Domain
 from drmax.errors import import_extra
+from drmax.kernels import dot
 from drmax.theory.guarantee import Guarantee
 
 Status: TypeAlias = Literal["optimal", "stationary", "time limit", "query limit", "interrupted"]
@@ -84,7 +85,7 @@ class Result:
         """What is left of the overall budget, if there is one."""
         if self.domain.total is None or self.domain.costs is None:
             return None
-        left = self.domain.total - float(self.domain.costs @ self.x)
+        left = self.domain.total - dot(self.domain.costs, self.x)
         return left if left > 1e-9 * abs(self.domain.total) else 0.0
 
     @cached_property

@@ -12,6 +12,7 @@ from drmax.api.result import Result
 from drmax.arrays import Floats, as_floats, as_number
 from drmax.domains.base import Domain
 from drmax.errors import InfeasibleError, InputError
+from drmax.kernels import dot
 from drmax.objectives.base import Objective
 
 _BUDGET_PRECISION = 1e-6
@@ -49,7 +50,7 @@ def cheapest_budget(f: Objective, K: Domain, target: float, **options: Any) -> R
         raise InputError(f"this {type(K).__name__} has no overall budget to change")
     options.pop("current", None)
     costs = K.costs
-    low, most = float(costs @ K.lower), float(costs[costs > 0] @ K.caps[costs > 0])
+    low, most = dot(costs, K.lower), dot(costs[costs > 0], K.caps[costs > 0])
     too_little, start = None, None
 
     def attempt(total: float) -> Result | None:
@@ -81,7 +82,7 @@ def cheapest_budget(f: Objective, K: Domain, target: float, **options: Any) -> R
             best, high = found, middle
         else:
             low = middle
-    best = replace(best, domain=K.with_total(float(costs @ best.x))) if options.get("integer") else best
+    best = replace(best, domain=K.with_total(dot(costs, best.x))) if options.get("integer") else best
     proof = (
         () if too_little is None else (f"A budget of {too_little:,.7g} provably falls short of the target.",)
     )

@@ -13,6 +13,7 @@ from drmax.domains.nested import NestedBudgets, NestedRegion
 from drmax.domains.region import Region
 from drmax.domains.spending import Spending
 from drmax.errors import InputError
+from drmax.kernels import dot
 
 
 class Budget(Spending):
@@ -62,7 +63,7 @@ class Budget(Spending):
         return {"dim": self.dim, "total": self.total, "costs": self.costs, "exact": self.exact}
 
     def _broken_constraints(self, x: Floats, tolerance: float, most: int | None) -> list[str]:
-        excess = self.costs @ x - self.total
+        excess = dot(self.costs, x) - self.total
         surely_met = (abs(excess) if self.exact else excess) <= tolerance * abs(self.total)
         return [] if surely_met else super()._broken_constraints(x, tolerance, most)
 

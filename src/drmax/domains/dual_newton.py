@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import kernel
+from drmax.kernels import dot, kernel, kernel_calling
 
 # Compressed rows or columns: starts, positions, values. A line that is stored in full skips its positions.
 Lines: TypeAlias = tuple[Ints, NDArray[np.uint32], Floats]
@@ -42,14 +42,6 @@ def combination(lines: Lines, factors: Floats, size: int) -> Floats:
 def _clip(value: float) -> float:
     value = value if value > 0 else 0.0
     return value if value < 1 else 1.0
-
-
-@kernel
-def _dot(a: Floats, b: Floats) -> float:
-    total = 0.0
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
 
 
 @kernel
@@ -205,7 +197,7 @@ def _step_by_factor(factor: Floats, residual: Floats, held: Floats, sides: Float
     return change
 
 
-@kernel
+@kernel_calling(dot)
 def _step_by_gradients(
     block: Lines,
     width: int,
@@ -241,7 +233,7 @@ def _step_by_gradients(
                 crosses = sides[k] * (held[k] + change[k] + length * direction[k]) < 0
                 trial[k] = -(held[k] + change[k]) if crosses else length * direction[k]
             cut = np.empty(size)
-            if _dot(right, trial) > 0.5 * _bend(block, damping, trial, line, cut):
+            if dot(right, trial) > 0.5 * _bend(block, damping, trial, line, cut):
                 direction, trial, bent, length = trial, direction, cut, 1.0
             else:
                 length = reach
@@ -255,14 +247,14 @@ def _step_by_gradients(
     return change
 
 
-@kernel
+@kernel_calling(dot)
 def _bend(block: Lines, damping: Floats, direction: Floats, line: Floats, out: Floats) -> float:
     """Write (BBᵀ + diag(damping))·direction to `out`, and return its product with the direction."""
     _combine(block, direction, line)
     _products(block, line, out)
     for k in range(len(out)):
         out[k] += damping[k] * direction[k]
-    return _dot(direction, out)
+    return dot(direction, out)
 
 
 @kernel
@@ -319,7 +311,7 @@ def _choose_rows(
     return size, error
 
 
-@kernel
+@kernel_calling(dot)
 def project_by_multipliers(
     y: Floats,
     scale: Floats,
@@ -348,7 +340,7 @@ def project_by_multipliers(
 
     # The warm start is only a direction, so a change of step size costs nothing.
     _combine(rows, multipliers, push)
-    rise, noise = _dot(push, z), 0.0
+    rise, noise = dot(push, z), 0.0
     for k in range(count):
         if multipliers[k] != 0:
             rise -= multipliers[k] * limits[1 if multipliers[k] > 0 else 0, k]
@@ -376,7 +368,7 @@ def project_by_multipliers(
         held, damping, lengths = np.empty(size), np.empty(size), np.empty(size)
         for n in range(size):
             row = block[2][block[0][n] : block[0][n + 1]]
-            held[n], lengths[n] = multipliers[working[n]], _dot(row, row)
+            held[n], lengths[n] = multipliers[working[n]], dot(row, row)
             damping[n] = 1e-14 * lengths[n] + 0.03 * min(error, 1.0) / far * min(
                 lengths[n] or np.inf, least_scale
             )
@@ -394,7 +386,7 @@ def project_by_multipliers(
             noise += abs(change[n]) * limits[2, working[n]]
         _combine(rows, steps, push)
         most = _reach(held, np.zeros(size), change, sides)
-        length = _line_search(moved, push, scale, _dot(change, residual), noise, most)
+        length = _line_search(moved, push, scale, dot(change, residual), noise, most)
         for n in range(size):
             after = held[n] + length * change[n]
             vanished = sides[n] != 0 and sides[n] * after <= 1e-15 * abs(held[n])

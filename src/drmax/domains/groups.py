@@ -14,6 +14,7 @@ from drmax.domains.nested import NestedBudgets, NestedRegion
 from drmax.domains.region import Region
 from drmax.domains.spending import Spending, room_left
 from drmax.errors import InputError, unknown
+from drmax.kernels import dot
 
 
 class Groups(Spending):
@@ -124,7 +125,7 @@ class Groups(Spending):
         # While the total binds, one more unit in a group displaces the worst unit bought anywhere.
         paid = (bought > 0) & (self.costs > 0)
         displaced = 0.0
-        if self.costs[paid] @ bought[paid] >= self._room * (1 - ROUNDING):
+        if dot(self.costs[paid], bought[paid]) >= self._room * (1 - ROUNDING):
             displaced = (g[paid] / self.costs[paid]).min(initial=np.inf)
         gains = np.subtract(within, displaced, out=np.zeros(len(within)), where=within > displaced)
         return budgets.by_row(overall if overall > -np.inf else 0.0, gains)

@@ -17,6 +17,7 @@ from drmax.domains.region import (
     Region,
     bound_diameter,
 )
+from drmax.kernels import dot
 from drmax.matrices import as_rows
 
 
@@ -112,7 +113,7 @@ class NestedRegion(Region):
             pinned |= limits >= self._masses * (1 - ROUNDING)
         moving = np.where(pinned[group] & (weights > 0), 0.0, 1.0)
         normals = weights * moving * exact
-        lengths = np.sqrt(budgets.by_group(normals**2))[group] if saturated else np.linalg.norm(normals)
+        lengths = np.sqrt(budgets.by_group(normals**2))[group] if saturated else dot(normals, normals) ** 0.5
         return _Hull(moving, normals / np.where(lengths > 0, lengths, 1.0), bool(saturated))
 
     def along_hull(self, direction: Floats) -> Floats:
@@ -120,13 +121,15 @@ class NestedRegion(Region):
         budgets = self.budgets
         if not budgets.exact:
             return direction * moving
-        overlap = budgets.by_group(normals * direction)[budgets.group] if per_group else normals @ direction
+        overlap = (
+            budgets.by_group(normals * direction)[budgets.group] if per_group else dot(normals, direction)
+        )
         return direction * moving - overlap * normals
 
     @cached_property
     def hull_dim(self) -> int:
         moving, normals, _ = self._hull
-        return round(float(moving.sum() - normals @ normals))
+        return round(float(moving.sum() - dot(normals, normals)))
 
     @cached_property
     def ball(self) -> Ball:

@@ -22,6 +22,7 @@ from drmax.domains.rows import (
     with_column,
 )
 from drmax.errors import InfeasibleError, InputError
+from drmax.kernels import dot
 from drmax.matrices import Rows, as_rows
 
 _MOST_SINGLE_PROGRAMS = 200  # more absent caps than this share one bound, on their sum
@@ -163,7 +164,7 @@ class Polytope(Domain):
             g[batch] = 1 / self._typical[batch]
             found = program.solve(g, warm=True)
             if found.optimal:
-                self._reach[batch] = (g @ found.x) * (1 + 1e-9) * self._typical[batch]
+                self._reach[batch] = dot(g, found.x) * (1 + 1e-9) * self._typical[batch]
             elif len(batch) == 1:
                 return
 

@@ -26,6 +26,7 @@ from drmax.domains.region import (
     separate_from_cube,
 )
 from drmax.domains.rows import rescaled, row_sizes
+from drmax.kernels import dot
 
 _NEAR = 300.0  # Newton's method goes straight for a point within this distance
 _FARTHEST = 1e13  # beyond it, rounding hides the cube
@@ -174,9 +175,9 @@ class PolytopeRegion(Region):
         multipliers = np.where(usable, multipliers, 0.0)
         left_over = finite_slopes(g, self.reach) - combination(self._system[0], multipliers, self.dim)
         # Large multipliers of dependent rows cancel, so their rounding error is added.
-        rounding = 1e-15 * np.abs(multipliers).sum() * np.sqrt(self.reach @ self.reach)
+        rounding = 1e-15 * np.abs(multipliers).sum() * np.sqrt(dot(self.reach, self.reach))
         return float(
-            multipliers[usable] @ limits[usable] + np.maximum(left_over, 0.0) @ self.reach + rounding
+            dot(multipliers[usable], limits[usable]) + dot(np.maximum(left_over, 0.0), self.reach) + rounding
         )
 
     def _rough_support(self, g: Floats) -> float:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.matrices import Rows
 
 SEPARATION_TOLERANCE = 1e-12  # a point this near is inside, or no point would lie on an equality
@@ -33,9 +34,9 @@ def bound_diameter(support: Callable[[Floats], float], least: Floats, most: Floa
     Measured from either corner of that box, ‖x−y‖² ≤ ‖x‖² + ‖y‖² and ‖x‖² ≤ ⟨most − least, x⟩.
     """
     span = most - least
-    from_below = support(span) - span @ least
-    from_above = support(-span) + span @ most
-    return float(np.sqrt(np.min([span @ span, 2 * from_below, 2 * from_above]).clip(0.0)))
+    from_below = support(span) - dot(span, least)
+    from_above = support(-span) + dot(span, most)
+    return float(np.sqrt(np.min([dot(span, span), 2 * from_below, 2 * from_above]).clip(0.0)))
 
 
 def finite_slopes(g: Floats, reach: Floats) -> Floats:

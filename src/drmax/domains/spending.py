@@ -10,6 +10,7 @@ from drmax.domains.base import ROUNDING, Domain, as_flag, brief
 from drmax.domains.nested import NestedBudgets
 from drmax.domains.region import LinearRows
 from drmax.errors import InfeasibleError, InputError
+from drmax.kernels import dot
 
 
 class Spending(Domain):
@@ -32,7 +33,7 @@ class Spending(Domain):
             )
         self._room = np.inf
         if self.total is not None:
-            self._room = room_left(self.total, float(self.costs @ self.lower), "the budget")
+            self._room = room_left(self.total, dot(self.costs, self.lower), "the budget")
 
     def _require_spendable(self, most: float, obstacles: str) -> None:
         """Refuse an exact total when at most `most` can be spent above the minimums."""

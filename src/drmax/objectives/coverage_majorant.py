@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import kernel_calling
+from drmax.kernels import dot, kernel_calling
 from drmax.objectives.blockwise import BLOCK, block_end, block_room, decay, fill_rates
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.reach import Reach
@@ -35,7 +35,7 @@ class CoverageMajorant(Majorant):
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         offset, slope = self._sweep(x, np.empty_like(self._centers), smooth=True)
-        return offset + float(slope @ x), slope
+        return offset + dot(slope, x), slope
 
     def plane(self, x: Floats) -> Plane:
         return Plane(*self._sweep(x, np.empty_like(self._centers), smooth=False))

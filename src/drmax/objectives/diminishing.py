@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.objectives.base import Objective
 from drmax.theory.properties import Properties
 
@@ -21,5 +22,5 @@ def corner_properties(objective: Objective, lower: Floats, upper: Floats) -> Pro
         monotone=monotone,
         dr_submodular=True,
         curvature=1 - float(np.min(least[rising] / most[rising], initial=1)) if monotone else 1.0,
-        floor=bottom + float(np.minimum(least[free], 0) @ (upper - lower)[free]),
+        floor=bottom + dot(np.minimum(least[free], 0), (upper - lower)[free]),
     )

@@ -20,7 +20,7 @@ from drmax.arrays import (
 )
 from drmax.domains.base import Domain
 from drmax.errors import InputError
-from drmax.kernels import in_parallel, kernel
+from drmax.kernels import dot, in_parallel, kernel
 from drmax.matrices import as_dense, as_rows
 from drmax.objectives.base import Assessment, Objective
 from drmax.objectives.distances import nearest, pairwise
@@ -148,7 +148,7 @@ class FacilityLocation(Objective):
     def evaluate_value(self, x: Floats) -> float:
         if not self._needs_no_sort(x):
             return self.evaluate(x)[0]
-        return self._offset + float(self.weights @ self.similarities.best_among(np.flatnonzero(x)))
+        return self._offset + dot(self.weights, self.similarities.best_among(np.flatnonzero(x)))
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         return Properties(monotone=True, dr_submodular=True, floor=self._offset, multilinear=True)

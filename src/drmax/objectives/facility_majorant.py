@@ -11,7 +11,7 @@ from collections.abc import Callable
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import in_parallel, kernel
+from drmax.kernels import dot, in_parallel, kernel
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.ranking import Ranking, halves
 from drmax.theory.cuts import Plane
@@ -34,12 +34,12 @@ class FacilityMajorant(Majorant):
         levels, slope = self._best_levels(x)
         moved = levels - self._centers
         penalized = levels + moved * (moved / self._softness) / 2
-        return self._offset + float(self._weights @ penalized + slope @ x), slope
+        return self._offset + dot(self._weights, penalized) + dot(slope, x), slope
 
     def plane(self, x: Floats) -> Plane:
         levels, slope = self._best_levels(x)
         # The offset of distances nearly cancels the levels, so allow for the rounding error of both.
-        return Plane(self._offset + float(self._weights @ levels) - 1e-13 * self._offset, slope)
+        return Plane(self._offset + dot(self._weights, levels) - 1e-13 * self._offset, slope)
 
     def sharpened(self, x: Floats) -> Majorant | None:
         levels = self._best_levels(x)[0]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import in_parallel, kernel
+from drmax.kernels import dot, in_parallel, kernel
 from drmax.objectives.ranking import Ranking, halves
 from drmax.objectives.similarities import Similarities
 from drmax.objectives.tracker import Tracker
@@ -31,7 +31,7 @@ class FacilityTracker(Tracker):
             return
         everyone = np.arange(targets, dtype=np.int32)
         values, owners = self._runners_up(everyone)
-        self.value += float(similarities.weights @ values)
+        self.value += dot(similarities.weights, values)
         # From a state in which no site adds anything, so that only entries above `values` are read.
         self._gains = np.zeros(len(x))
         self._best[:] = np.inf

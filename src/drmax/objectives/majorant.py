@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.theory.cuts import Plane
 
 
@@ -27,7 +28,7 @@ class Majorant(ABC):
         """A plane above f: the tangent at x. Override it where `evaluate` is smoothed and may dip below f."""
         value, gradient = self.evaluate(x)
         return Plane(
-            value - float(np.where(x == 0, 0.0, gradient) @ x), gradient
+            value - dot(np.where(x == 0, 0.0, gradient), x), gradient
         )  # the slope at 0 may be infinite
 
     def stiffness(self, x: Floats) -> Floats | None:

@@ -10,7 +10,7 @@ from drmax.arrays import Floats, Names, as_names, as_number, as_vector, column_n
 from drmax.domains.base import Domain
 from drmax.domains.box import Box
 from drmax.errors import InputError
-from drmax.kernels import kernel
+from drmax.kernels import dot, kernel
 from drmax.objectives.annealing import anneal, whole_bounds
 from drmax.objectives.base import Objective
 from drmax.objectives.definite import EPSILON, is_definite
@@ -89,7 +89,7 @@ class Quadratic(Objective):
         if not bend.any():
             return None
         linear = self.linear - bend * (lower + upper) / 2
-        constant = self.constant + float(bend @ (lower * upper)) / 2
+        constant = self.constant + dot(bend, lower * upper) / 2
         return ShiftedQuadratic(
             self.hessian.plus_diagonal(bend), linear, constant, domain.lower, domain.upper
         )

@@ -11,6 +11,7 @@ from drmax.arrays import Floats, Ints, Names, as_names, as_vector, labels_of, re
 from drmax.domains.base import Domain
 from drmax.domains.spending import Spending
 from drmax.errors import InputError, unknown
+from drmax.kernels import dot
 from drmax.objectives.base import Bracket, Objective
 from drmax.objectives.curve_kernels import CURVES, HILL, POWER, knees_of, terms_at
 from drmax.objectives.curve_prices import branch_on_prices
@@ -111,7 +112,7 @@ class _Envelope(Majorant):
         at = np.maximum(x, self._knees)
         terms = self._curves.terms(at)
         slope = np.where(self._has_chord & (x <= self._knees), self._chords, terms[1])
-        return float(terms[0].sum() + self._chords @ (x - at)), slope
+        return float(terms[0].sum() + dot(self._chords, x - at)), slope
 
     def stiffness(self, x: Floats) -> Floats:
         return np.where(self._has_chord & (x <= self._knees), 0.0, self._curves.stiffness(x))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import kernel
+from drmax.kernels import dot, kernel
 from drmax.objectives.definite import is_definite
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.symmetric import Symmetric
@@ -38,7 +38,7 @@ class ShiftedQuadratic(Majorant):
         self._radius = (upper - lower) / 2
         self._shifts = self._gershgorin_shifts() if shifts is None else shifts
         self._shifted_linear = linear + self._shifts * (lower + upper) / 2
-        self._shifted_constant = constant - float(self._shifts @ (lower * upper)) / 2
+        self._shifted_constant = constant - dot(self._shifts, lower * upper) / 2
         self._stage = 0
         self._vectors: Floats | None = None
         self._margin = 0.01
@@ -58,7 +58,7 @@ class ShiftedQuadratic(Majorant):
         value, gradient = self._hessian.quadratic(x, self._shifted_linear)
         pull = self._shifts * x
         gradient -= pull
-        return value - float(pull @ x) / 2 + self._shifted_constant, gradient
+        return value - dot(pull, x) / 2 + self._shifted_constant, gradient
 
     def sharpened(self, x: Floats) -> "ShiftedQuadratic | None":
         inside = np.minimum(x - self._lower, self._upper - x) > 1e-6 * self._radius

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.objectives.base import Objective
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.tracker import Tracker
@@ -59,7 +60,7 @@ class Tangents(Majorant):
         x = x.clip(*self._inside)
         value, gradient = self._term.evaluate(x)
         slope = np.where(self._is_free, gradient, 0)
-        return Plane(value - float(slope @ x) if value > -np.inf else np.inf, slope)
+        return Plane(value - dot(slope, x) if value > -np.inf else np.inf, slope)
 
 
 class SummedMajorant(Majorant):

@@ -35,7 +35,7 @@ class InformedAscent(ProjectedAscent):
         pair = np.array([z, answer])
         change = pair - self.means
         self.means = self.means + change / self.past
-        self.moments = self.moments + change @ (z - self.means[0])
+        self.moments = self.moments + np.einsum("ki,i", change, z - self.means[0])
         self.squares += squared_norm(pair[1])
         if self.squares:
             scatter, fall = self.moments[0], -self.moments[1]

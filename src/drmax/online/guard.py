@@ -8,6 +8,7 @@ import numpy as np
 
 from drmax.arrays import Floats, as_number
 from drmax.errors import InputError, unknown
+from drmax.kernels import dot
 from drmax.online.base import GRADIENTS, PLAYED, Feedback, Learner, Proposal
 from drmax.online.converter import as_learner
 from drmax.online.draws import Uniforms
@@ -209,7 +210,7 @@ class Guard(Learner):
         elif purpose == _LESSON:
             self.safe.tell(ticket[1], answers if ticket[2] == 1 else ticket[2] * answers)
         elif purpose == _COMPARISON:
-            self._weigh(ticket[2] * float(ticket[1].dot(answers[0] if self._gradients else answers)))
+            self._weigh(ticket[2] * dot(ticket[1], answers[0] if self._gradients else answers))
 
     def _offset(self, purpose: int, values: Floats) -> Floats:
         """Values that are about to be weighted, less a reference, so that their offset does not matter."""

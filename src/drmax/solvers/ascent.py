@@ -13,7 +13,7 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.domains.region import Region
-from drmax.kernels import kernel
+from drmax.kernels import dot, kernel
 
 Evaluate: TypeAlias = Callable[[Floats], tuple[float, Floats]]
 Stiffness: TypeAlias = Callable[[Floats], Floats | None]
@@ -66,7 +66,7 @@ def ascend(
         wanted = enough(value)
         if promise <= min(wanted, test_below):  # one step's promise is at most the gap
             highest = region.support_after(gradient, length if diagonal is None else 1.0, warm)
-            gap = highest - float(gradient @ z) if highest < math.inf else 1e3 * promise
+            gap = highest - dot(gradient, z) if highest < math.inf else 1e3 * promise
             if gap <= wanted:
                 return here if value >= best.value - wanted else best
             test_below = promise * max(wanted / gap, 0.03)

@@ -89,13 +89,13 @@ def bound_by_mixing(run: Run, planes: list[Plane], z: Floats) -> Floats:
     logits = np.zeros(len(planes))
 
     def weights_at(point: Floats) -> tuple[float, Floats]:
-        exponents = logits - (offsets + slopes @ point) / softness
+        exponents = logits - (offsets + np.einsum("ki,i", slopes, point)) / softness
         weights = np.exp(exponents - exponents.max())
         return -softness * float(exponents.max() + np.log(weights.sum())), weights / weights.sum()
 
     def soft_minimum(point: Floats) -> tuple[float, Floats]:
         value, weights = weights_at(point)
-        return value, weights @ slopes
+        return value, np.einsum("k,ki", weights, slopes)
 
     if len(planes) == 1:
         return run.problem.region.maximize_linear(planes[0].slope)
@@ -103,7 +103,7 @@ def bound_by_mixing(run: Run, planes: list[Plane], z: Floats) -> Floats:
         softness = share * size
         z = ascend(soft_minimum, run.problem.region, z, lambda value: 0.005 * size, max_steps=30).z
         weights = weights_at(z)[1]
-        run.tighten(Plane(float(weights @ offsets), weights @ slopes))
+        run.tighten(Plane(float(weights @ offsets), np.einsum("k,ki", weights, slopes)))
         logits = np.log(weights + 1e-3 / len(planes))
         run.check_time()
     return z

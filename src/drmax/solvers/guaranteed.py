@@ -12,6 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.solvers.ascent import all_finite
 from drmax.solvers.certificate import bound_by_mixing
 from drmax.solvers.problem import Problem
@@ -105,7 +106,7 @@ def prove_ratio(run: Run, planes: list[Plane], polish: Callable[[Floats], object
         planes.append(plane)
         action = linearization.action(x)
         played = max(played, (problem.value(action), action), key=lambda pair: pair[0])
-        squares += float(plane.slope @ plane.slope)
+        squares += dot(plane.slope, plane.slope)
         x = region.step(x, plane.slope, region.diameter / math.sqrt(2 * squares or 1.0), warm)
         if done & (done - 1) == 0:
             polish(played[1])

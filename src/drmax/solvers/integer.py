@@ -12,6 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.separable_moves import SeparableTracker
 from drmax.solvers.ascent import all_finite
@@ -188,7 +189,7 @@ class _IntegerSolve:
                 walk.offer()
             if len(moves) == 1 and self.problem.properties.dr_submodular and all_finite(*first):
                 # No unit gains more than it does alone, which proves a single choice to be the best.
-                above = Plane(first.offset - float(first.slope @ lattice.lower), first.slope)
+                above = Plane(first.offset - dot(first.slope, lattice.lower), first.slope)
                 self.run.tighten(self.problem.unit_plane(above))
             reached |= walk.is_feasible and len(moves) != most
         return reached

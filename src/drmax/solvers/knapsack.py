@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from drmax.arrays import Floats, Ints
+from drmax.kernels import dot
 from drmax.solvers.lattice import Lattice
 
 _RADII = (np.inf, 256, 64, 16, 4, 1)
@@ -25,8 +26,8 @@ def best_split(lattice: Lattice, terms: Callable[[Floats], Floats], x: Floats) -
     steps = np.rint(costs / unit).astype(np.int64)
     for radius in _RADII:
         low, high = np.maximum(lattice.lower, x - radius), np.minimum(lattice.upper, x + radius)
-        least, most = ((limit[0] - costs @ low) / unit for limit in (lattice.least, lattice.most))
-        most, options = min(most, steps @ (high - low)), len(x) * ((high - low).max() + 1)
+        least, most = ((limit[0] - dot(costs, low)) / unit for limit in (lattice.least, lattice.most))
+        most, options = min(most, dot(steps, high - low)), len(x) * ((high - low).max() + 1)
         if options <= _MOST_OPTIONS and options * (most + 1) <= _MOST_CELLS:
             counts = (high - low + 1).astype(np.int64)
             table = np.array([terms(np.minimum(low + units, high)) for units in range(counts.max())])

@@ -8,6 +8,7 @@ import numpy as np
 
 from drmax.arrays import Floats
 from drmax.domains.base import Domain
+from drmax.kernels import dot
 from drmax.objectives.base import Objective, Tangent
 from drmax.objectives.majorant import Majorant
 from drmax.solvers.ascent import Evaluate, Stiffness, all_finite
@@ -95,5 +96,5 @@ class Problem:
     def unit_plane(self, plane: Plane) -> Plane:
         """A plane from the user's units."""
         moved = self.domain.lower != 0
-        shift = float(np.dot(plane.slope[moved], self.domain.lower[moved]))
+        shift = dot(plane.slope[moved], self.domain.lower[moved])
         return Plane(plane.offset + shift, self.slope(plane.slope))

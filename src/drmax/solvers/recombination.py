@@ -7,6 +7,7 @@ of the other that completes the budget (Horowitz and Sahni 1974).
 import numpy as np
 
 from drmax.arrays import Floats, Ints
+from drmax.kernels import dot
 from drmax.solvers.walk import Walk
 
 _HALF = 14
@@ -50,7 +51,7 @@ def _combinations(walk: Walk, row: int) -> list[Ints]:
     # Sums that differ by rounding only are one sum, of which the best comes first.
     keys = np.rint(right_costs / (4 * slack))
     order = np.lexsort((-right_gains, keys))
-    needed = lattice.most[row] - slack - costs @ x - _subset_sums(changes[left])
+    needed = lattice.most[row] - slack - dot(costs, x) - _subset_sums(changes[left])
     partner = order[np.searchsorted(keys[order], np.rint(needed / (4 * slack))).clip(max=len(order) - 1)]
     meets = np.flatnonzero(np.abs(right_costs[partner] - needed) <= slack)
     totals = _subset_sums(gains[left])[meets] + right_gains[partner[meets]]

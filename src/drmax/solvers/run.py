@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from drmax.arrays import Floats
-from drmax.kernels import seconds_compiling
+from drmax.kernels import dot, seconds_compiling
 from drmax.solvers.ascent import all_finite
 from drmax.solvers.problem import Problem
 from drmax.theory.cuts import Plane
@@ -63,7 +63,7 @@ class Run:
 
     def at_least(self, plane: Plane) -> float:
         """A number that the bound from this plane is not below. It spares a linear program."""
-        return plane.offset + max((float(plane.slope @ z) for z in self.witnesses), default=-math.inf)
+        return plane.offset + max((dot(plane.slope, z) for z in self.witnesses), default=-math.inf)
 
     def gain(self, value: float) -> float:
         """The size of a value, for tolerances: what it adds to the set's least point."""

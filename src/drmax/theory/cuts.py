@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.theory.properties import Properties
 
 
@@ -30,7 +31,7 @@ class Cut(NamedTuple):
 
 def concave_cut(known: Properties, u: Floats, value: float, gradient: Floats) -> Cut:
     """The tangent."""
-    return Cut(1.0, value - float(gradient @ u), gradient)
+    return Cut(1.0, value - dot(gradient, u), gradient)
 
 
 def monotone_cut(known: Properties, u: Floats, value: float, gradient: Floats) -> Cut:
@@ -41,7 +42,7 @@ def monotone_cut(known: Properties, u: Floats, value: float, gradient: Floats) -
 def curvature_cut(known: Properties, u: Floats, value: float, gradient: Floats) -> Cut:
     """L1 at u, for monotone f."""
     factor = known.gamma / (1 + known.curvature * known.gamma**2)
-    return _lifted(known, known.gamma * factor, 1.0, value, factor * gradient, factor * float(gradient @ u))
+    return _lifted(known, known.gamma * factor, 1.0, value, factor * gradient, factor * dot(gradient, u))
 
 
 def union_cut(known: Properties, u: Floats, value: float, gradient: Floats) -> Cut:
@@ -51,7 +52,7 @@ def union_cut(known: Properties, u: Floats, value: float, gradient: Floats) -> C
 
 def stationary_cut(known: Properties, u: Floats, value: float, gradient: Floats) -> Cut:
     """For non-monotone f: the one that is tight where u is stationary."""
-    return _lifted(known, 1 - float(u.max()), 2.0, value, gradient, float(gradient @ u))
+    return _lifted(known, 1 - float(u.max()), 2.0, value, gradient, dot(gradient, u))
 
 
 def submodular_cut(u: Floats, value: float, gradient: Floats, top_gradient: Floats) -> Cut:
@@ -92,4 +93,4 @@ def plane_of(cuts: Sequence[Cut], weights: Sequence[float] = (1.0,)) -> Plane | 
     if len(cuts) == 1 and cuts[0].share == 1:
         return Plane(cuts[0].offset, cuts[0].slope)
     offset = sum(weight * cut.offset for weight, cut in zip(weights, cuts, strict=True))
-    return Plane(offset / share, np.asarray(weights) @ np.array([cut.slope for cut in cuts]) / share)
+    return Plane(offset / share, np.einsum("k,ki", weights, [cut.slope for cut in cuts]) / share)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from drmax.arrays import Floats, Ints, as_number
+from drmax.kernels import dot
 from drmax.theory.cuts import Plane
 from drmax.theory.linearizations import (
     BoostedGradient,
@@ -132,7 +133,7 @@ class TwoPathGradient(Linearization):
         """
         moving = x >= _SHORTEST_LEG
         value, field = self.field(evaluate, np.where(moving, x, 0.0))
-        return Plane(value / self.ratio - float(field[moving] @ x[moving]), field)
+        return Plane(value / self.ratio - dot(field[moving], x[moving]), field)
 
 
 def _leg_order(x: Floats) -> Ints:
