@@ -51,6 +51,11 @@ def test_an_asymmetric_kernel_is_refused(form, size, where):
         DPP(form(L))
 
 
+def test_slight_asymmetry_in_every_entry_is_refused(rng):
+    with pytest.raises(drmax.InputError, match="symmetric"):
+        DPP(np.eye(400) + 1e-10 * rng.uniform(-4, 4, (400, 400)))
+
+
 def test_a_kernel_computed_in_float32_is_accepted(rng):
     features = rng.normal(size=(60, 4)).astype(np.float32)
     result = drmax.maximize(DPP(features @ features.T), Budget(60, 3), integer=True)

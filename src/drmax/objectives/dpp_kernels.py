@@ -49,8 +49,11 @@ class MatrixKernel(Kernel):
         given: Any = L if sparse.issparse(L) else np.asarray(L)
         precision = 2e-7 if given.dtype == np.float32 else 1e-13
         self.ridge = precision * self.rank * max(float(np.abs(self.diagonal).max()), 1e-300)
-        skew = symmetric.skew if symmetric.is_dense else 2 * abs(given - self._matrix).max()
-        if skew > self.ridge + 1e-9 * self.diagonal.max():
+        probe, exact = np.cos(np.arange(self.rank)), given.astype(np.float64, copy=False)
+        # Neither product uses NumPy's BLAS, whose threads would slow the factorization; see `gram`.
+        image = exact @ probe if sparse.issparse(L) else np.einsum("ij,j", exact, probe)
+        asymmetry = np.abs(symmetric.quadratic(probe, -image)[1]).max()
+        if asymmetry > self.ridge + 1e-9 * self.diagonal.max():
             raise InputError("L must be symmetric")
         lifted = symmetric.plus_diagonal(np.full(self.rank, self.ridge)).matrix
         verdict = has_cholesky(lifted) if symmetric.is_dense else is_definite(lifted)

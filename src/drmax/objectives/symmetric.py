@@ -23,8 +23,6 @@ class Symmetric:
     no `columns`.
     """
 
-    skew: float  # the largest |M_ij − M_ji|, where `of_sum` gave a dense matrix
-
     def __init__(self, matrix: Any) -> None:
         self.size: int = matrix.shape[0]
         self.is_dense = isinstance(matrix, np.ndarray)
@@ -54,9 +52,9 @@ class Symmetric:
             if size > _TINY and matrix.nnz < size**2 / 4:
                 return cls(factor * (matrix + matrix.T))
             matrix = matrix.toarray()
-        total = cls(matrix * (2 * factor))
-        total.skew = _symmetrize(total.matrix) / abs(2 * factor)
-        return total
+        total = matrix * (2 * factor)
+        _symmetrize(total)
+        return cls(total)
 
     @classmethod
     def zero(cls, size: int) -> Self:
@@ -95,9 +93,9 @@ class Symmetric:
 
 
 @kernel
-def _symmetrize(matrix: Floats) -> float:
-    """Average each entry with its mirror image, and return their largest difference."""
-    size, skew = np.uint64(len(matrix)), 0.0
+def _symmetrize(matrix: Floats) -> None:
+    """Average each entry with its mirror image. A symmetric matrix is only read."""
+    size = np.uint64(len(matrix))
     for top in range(np.uint64(0), size, np.uint64(_TILE)):
         bottom = min(top + np.uint64(_TILE), size)
         for j in range(top, size):
@@ -105,8 +103,6 @@ def _symmetrize(matrix: Floats) -> float:
                 above, below = matrix[i, j], matrix[j, i]
                 if above != below:
                     matrix[i, j] = matrix[j, i] = 0.5 * above + 0.5 * below
-                    skew = max(skew, abs(above - below))
-    return skew
 
 
 @kernel
