@@ -4,7 +4,7 @@ import math
 import numbers
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,14 +21,18 @@ MAX_DENSE_BYTES = 8 * 2**30
 _FLOAT = np.dtype(np.float64)
 
 
+def is_ready(values: Any) -> TypeGuard[Floats]:
+    """Whether the kernels can read this as it is. Converting an array costs more than a whole online round."""
+    return type(values) is np.ndarray and values.dtype is _FLOAT and values.flags.carray
+
+
 def as_floats(values: Any, what: str, *, allow_infinite: bool = False) -> Floats:
     """A writable, contiguous float64 array without NaN. It may share memory with `values`: never write to it."""
     try:
         raw = np.asarray(values)
         if raw.dtype.kind in "cmM":
             raise TypeError(f"its type is {raw.dtype}")
-        is_ready = raw.dtype is _FLOAT and raw.flags.carray
-        array: Floats = raw if is_ready else np.array(raw, np.float64, order="C")
+        array: Floats = raw if is_ready(raw) else np.array(raw, np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must hold real numbers only ({error})") from None
     if not np.isfinite(array).all():

@@ -251,9 +251,8 @@ def test_a_forked_child_solves_with_threads_of_its_own(rng):
 def test_a_minimum_that_is_negative_by_rounding_counts_as_zero_beside_a_sure_source():
     f = BudgetAllocation([[1, 0.5], [0.2, 0], [0, 0.9]])
     result = drmax.maximize(f, Budget(2, total=1, lower=0.3 - 0.1 - 0.2))
-    assert result.value == pytest.approx(
-        1.9, rel=1e-4
-    )  # a trace on the first source, and the rest on the second
+    # A trace goes to the first source, and the rest to the second.
+    assert result.value == pytest.approx(1.9, rel=1e-4)
     assert result.upper_bound >= 1.9 - 1e-9
     assert f.evaluate(np.array([-3e-17, 1]))[0] == pytest.approx(1.4)
 

@@ -1,10 +1,10 @@
 """What the user tells a learner, checked and mapped to the unit cube."""
 
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
-from drmax.arrays import Floats, as_floats, column_names, labels_of
+from drmax.arrays import Floats, as_floats, column_names, is_ready, labels_of
 from drmax.domains.base import Domain
 from drmax.errors import InputError
 from drmax.kernels import kernel
@@ -13,17 +13,10 @@ from drmax.online.base import GRADIENTS
 # Learners square and sum their answers, which must not overflow.
 LARGEST_SQUARE = 1e200
 
-_FLOAT = np.dtype(np.float64)
-
 
 def fills_unit_cube(domain: Domain) -> bool:
     """Whether all bounds are 0 and 1, so that the user's units are the learner's."""
     return not domain.lower.any() and bool((domain.upper == 1).all())
-
-
-def _is_ready(observations: Any) -> TypeGuard[Floats]:
-    """Whether `scan` can read this as it is. Converting an array costs more than a whole round."""
-    return type(observations) is np.ndarray and observations.dtype is _FLOAT and observations.flags.carray
 
 
 class ValueReader:
@@ -33,7 +26,7 @@ class ValueReader:
         """The values as a flat array for `scan`. It may be the caller's own."""
         if count == 1 and isinstance(observations, float):
             return np.array((observations,))
-        values = observations if _is_ready(observations) else as_floats(observations, "the observation")
+        values = observations if is_ready(observations) else as_floats(observations, "the observation")
         if values.shape != (count,) and (values.ndim or count != 1):
             raise InputError(f"this round needs {count} value(s), one a query, not the shape {values.shape}")
         return values.ravel()
@@ -52,7 +45,7 @@ class GradientReader:
 
     def entries(self, observations: Any, count: int) -> Floats:
         """The gradients as one flat array for `scan`. It may be the caller's own."""
-        if _is_ready(observations):
+        if is_ready(observations):
             if count == 1:
                 shape = observations.shape
                 if shape == self.flat:

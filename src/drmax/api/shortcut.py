@@ -13,13 +13,13 @@ from drmax.arrays import Floats
 from drmax.domains.base import Domain
 from drmax.domains.budget import BudgetRegion
 from drmax.domains.knapsack import step_each_on_budget, step_on_budget
-from drmax.kernels import kernel_calling
+from drmax.kernels import dot, kernel_calling
 from drmax.online.base import Learner
 from drmax.online.ensemble import STEP, StepEnsemble, mix, settle
 from drmax.online.guard import Guard
-from drmax.online.projected import Ascent, ProjectedAscent, squared_norm
+from drmax.online.projected import Ascent, ProjectedAscent
 
-_fused = kernel_calling(scan, squared_norm, step_on_budget, settle)
+_fused = kernel_calling(scan, dot, step_on_budget, settle)
 
 
 @_fused
@@ -33,7 +33,7 @@ def _read(entries: Floats, widths: Floats | None) -> tuple[int, Floats, float]:
     gradient = np.empty(len(entries))
     for i in range(len(entries)):
         gradient[i] = entries[i] * widths[i]
-    return fingerprint, gradient, squared_norm(gradient)
+    return fingerprint, gradient, dot(gradient, gradient)
 
 
 @_fused
@@ -93,7 +93,7 @@ class Shortcut:
         fingerprint, square = checked(entries)
         if self.widths is not None:
             entries = self.domain.gradient_to_unit(entries)
-            square = squared_norm(entries)
+            square = dot(entries, entries)
         self.ascent.ascend(entries, square)
         return fingerprint
 

@@ -43,7 +43,7 @@ class PolytopeRegion(Region):
         sizes: For each row, the amount against which its errors are measured.
     """
 
-    easy_step = _NEAR / 3
+    easy_step = _NEAR / 3  # well inside, or the point that a step starts from would tip it over
 
     def __init__(self, rows: LinearRows, reach: Floats, point: Floats) -> None:
         self.dim = len(reach)

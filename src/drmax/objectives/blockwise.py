@@ -31,7 +31,7 @@ def block_room(starts: Ints, first: int, last: int) -> int:
 
 @kernel
 def fill_rates(p: Floats, most: float, rates: Floats) -> None:
-    """Write −ln(1 − p), capped at `most`, to the start of `rates`."""
+    """Write −ln(1 − p), or `most` where p is 1, to the start of `rates`."""
     large = 0
     for i in range(len(p)):
         # 2·artanh(p/(2−p)) as a series, which is exact up to p = 1/2.

@@ -71,7 +71,12 @@ def _lifted_tangent(
     """The plane's offset, plus the penalty for leaving the centers if `smooth`. Fills `slope` and `levels`."""
     room = block_room(starts, first, last)
     rates, amounts, used_rates = np.empty(room), np.empty(room), np.empty(room)
-    pulled, missed, reached, spare = np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK), np.empty(BLOCK)
+    pulled, missed, reached, missed_at_center = (
+        np.empty(BLOCK),
+        np.empty(BLOCK),
+        np.empty(BLOCK),
+        np.empty(BLOCK),
+    )
     offset, left = 0.0, first
     while left < last:
         right = block_end(starts, left, last)
@@ -91,6 +96,7 @@ def _lifted_tangent(
             center = farthest / 2 if math.isnan(old[k]) else min(max(old[k], farthest / 25), farthest)
             level = (exposure + pull * center) / (1.0 + pull)
             # Newton's method on a concave piecewise linear equation: it descends to the root and ends there.
+            # As a kernel of its own it would count references to its arrays, which nearly doubles the time.
             while used and level < top_rate:
                 below, above = 0.0, 0.0
                 for j in range(used):
@@ -112,8 +118,8 @@ def _lifted_tangent(
                 lowered = np.float64(rate > level) * (rate * kept - p[entry] + intercept)  # without a branch
                 slope[sources[entry]] += weight * (rate * kept - lowered)
         if smooth:
-            decay(pulled[: len(new)], reached, spare)
+            decay(pulled[: len(new)], missed_at_center, reached)
             for k in range(len(new)):
-                offset += worths[k] * pull * (reached[k] + missed[k] * (pulled[k] - new[k] - 1.0))
+                offset += worths[k] * pull * (missed_at_center[k] + missed[k] * (pulled[k] - new[k] - 1.0))
         left = right
     return offset

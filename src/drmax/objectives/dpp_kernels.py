@@ -114,13 +114,13 @@ class FeatureKernel(Kernel):
         absorbed = inverse_root(np.eye(weighted.shape[1]) + weighted.T @ weighted)
         if absorbed is None:
             return None
-        whitened = absorbed.root @ self._features.T
-        remaining = whitened[:, heavy]
+        scaled = absorbed.root @ self._features.T
+        remaining = scaled[:, heavy]
         factored = inverse_root(_blend(remaining.T @ remaining, np.arange(len(heavy)), x[heavy]))
         if factored is None:
             return None
-        explained = (factored.root * np.sqrt(x[heavy])) @ remaining.T @ whitened
-        gradient = ((squares(whitened) - squares(explained)) / absent - 1) / absent
+        explained = (factored.root * np.sqrt(x[heavy])) @ remaining.T @ scaled
+        gradient = ((squares(scaled) - squares(explained)) / absent - 1) / absent
         gradient[heavy] = (1 - factored.inverse_diagonal) / x[heavy]
         return math.fsum((np.log(absent).sum(), absorbed.log_det, factored.log_det)), gradient
 

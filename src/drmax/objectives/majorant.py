@@ -27,9 +27,8 @@ class Majorant(ABC):
     def plane(self, x: Floats) -> Plane:
         """A plane above f: the tangent at x. Override it where `evaluate` is smoothed and may dip below f."""
         value, gradient = self.evaluate(x)
-        return Plane(
-            value - dot(np.where(x == 0, 0.0, gradient), x), gradient
-        )  # the slope at 0 may be infinite
+        # The slope at 0 may be infinite.
+        return Plane(value - dot(np.where(x == 0, 0.0, gradient), x), gradient)
 
     def stiffness(self, x: Floats) -> Floats | None:
         """As `Objective.stiffness`."""

@@ -8,9 +8,9 @@ import numpy as np
 from drmax.arrays import Floats
 from drmax.domains.base import Domain
 from drmax.domains.region import Region
-from drmax.kernels import kernel
+from drmax.kernels import dot, kernel
 from drmax.online.base import Limits
-from drmax.online.projected import ProjectedAscent, squared_norm
+from drmax.online.projected import ProjectedAscent
 from drmax.theory.guarantee import Regret
 
 _TREND_GAIN = 0.3
@@ -36,7 +36,7 @@ class InformedAscent(ProjectedAscent):
         change = pair - self.means
         self.means = self.means + change / self.past
         self.moments = self.moments + np.einsum("ki,i", change, z - self.means[0])
-        self.squares += squared_norm(pair[1])
+        self.squares += dot(pair[1], pair[1])
         if self.squares:
             scatter, fall = self.moments[0], -self.moments[1]
             length = self.reach * self.past / math.sqrt(self.squares)

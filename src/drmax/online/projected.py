@@ -11,7 +11,7 @@ from drmax.arrays import Floats, as_number
 from drmax.domains.base import Domain
 from drmax.domains.region import Region
 from drmax.errors import InputError
-from drmax.kernels import kernel
+from drmax.kernels import dot, kernel
 from drmax.online.base import (
     CONCAVE_REWARDS,
     STANDING_ASSUMPTIONS,
@@ -22,14 +22,6 @@ from drmax.online.base import (
     region_of,
 )
 from drmax.theory.guarantee import Guarantee, Regret
-
-
-@kernel
-def squared_norm(vector: Floats) -> float:
-    total = 0.0
-    for i in range(vector.size):
-        total += vector[i] * vector[i]
-    return total
 
 
 @kernel
@@ -60,7 +52,7 @@ class Ascent(Learner):
 
     def tell(self, ticket: Any, answers: Floats) -> None:
         gradient = answers[0]
-        self.ascend(gradient, squared_norm(gradient))
+        self.ascend(gradient, dot(gradient, gradient))
 
     @abstractmethod
     def ascend(self, gradient: Floats, squared_length: float) -> None:

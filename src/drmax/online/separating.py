@@ -6,9 +6,10 @@ from drmax.arrays import Floats, as_number
 from drmax.domains.base import Domain
 from drmax.domains.region import Region
 from drmax.errors import InputError
+from drmax.kernels import dot
 from drmax.online.base import Limits, region_of
 from drmax.online.converter import as_horizon
-from drmax.online.projected import Ascent, linear_guarantee, moved, squared_norm
+from drmax.online.projected import Ascent, linear_guarantee, moved
 from drmax.theory.guarantee import Regret
 
 
@@ -78,7 +79,7 @@ class SeparatingAscent(Ascent):
                 return y
             if self._is_flat:
                 normal = self.region.along_hull(normal)
-            length = math.sqrt(squared_norm(normal))
+            length = math.sqrt(dot(normal, normal))
             if not length:
                 break
             y = moved(y, normal, -depth / length)
