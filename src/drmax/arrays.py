@@ -18,12 +18,12 @@ Names: TypeAlias = tuple[str, ...]
 MAX_DIMENSION = 100_000_000
 MAX_DENSE_BYTES = 8 * 2**30
 
-_FLOAT = np.dtype(np.float64)
+_FLOAT, _ARRAY = np.dtype(np.float64), np.ndarray
 
 
 def is_ready(values: Any) -> TypeGuard[Floats]:
     """Whether the kernels can read this as it is. Converting an array costs more than a whole online round."""
-    return type(values) is np.ndarray and values.dtype is _FLOAT and values.flags.carray
+    return type(values) is _ARRAY and values.dtype is _FLOAT and values.flags.carray
 
 
 def as_floats(values: Any, what: str, *, allow_infinite: bool = False) -> Floats:

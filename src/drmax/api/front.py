@@ -46,19 +46,12 @@ class Round:
 
     __slots__ = ("_convert", "_domain", "_queries", "action", "id")
 
-    def __init__(
-        self,
-        id: int,
-        action: Floats,
-        queries: Floats,
-        convert: Callable[[Floats], Floats] | None,
-        domain: Domain,
-    ) -> None:
-        self.id = id
-        self.action = action
-        self._queries = queries
-        self._convert = convert  # what is still to be done to the queries, which many callers never read
-        self._domain = domain
+    # The learner fills these in: calling a constructor would add a twentieth to the cheapest round.
+    id: int
+    action: Floats
+    _queries: Floats
+    _convert: Callable[[Floats], Floats] | None  # is still to be done to the queries, which few callers read
+    _domain: Domain
 
     @property
     def queries(self) -> Floats:
@@ -102,6 +95,7 @@ class OnlineLearner:
         self._reader = reader_for(domain, self.feedback)
         self._player = _unwrapped(composition)
         self._shortcut = shortcut_for(self._player, domain)
+        self._shows_as_is = self._shortcut is not None and self._shortcut.shows_as_is
         self._most_open = max(16, min(MAX_OPEN_ROUNDS, MAX_OPEN_ENTRIES // domain.dim))
         self._lock = Lock()
         self._asked = 0
@@ -135,13 +129,12 @@ class OnlineLearner:
             self._open[id] = proposal
         finally:
             self._lock.release()
-        domain, shortcut = self.domain, self._shortcut
-        if ticket is not None or shortcut is None:
-            return Round(id, domain.from_unit(action), queries, domain.from_unit, domain)
-        if shortcut.shows_as_is:
-            return Round(id, action.copy(), queries, _copy, domain)
-        queries = domain.from_unit(queries)
-        return Round(id, queries[0].copy(), queries, None, domain)
+        if ticket is not None or not self._shows_as_is:
+            return self._converted(id, proposal)
+        round = Round()
+        round.id, round.action, round._domain = id, action.copy(), self.domain
+        round._queries, round._convert = queries, _copy
+        return round
 
     def tell(self, id: int, observations: Any) -> None:
         """Close a round with (q,) values or (q, d) gradients, one a query; q = 1 may omit the axis.
@@ -157,7 +150,7 @@ class OnlineLearner:
                 self._require_repeat(id, observations)
                 return
             if proposal[2] is None and self._shortcut is not None:
-                count, fingerprint = 1, self._shortcut.hear(self._reader.entries(observations, 1))
+                count, fingerprint = 1, self._shortcut.hear(observations)
             else:
                 count = len(proposal[1])
                 entries = self._reader.entries(observations, count)
@@ -193,10 +186,7 @@ class OnlineLearner:
     def open_rounds(self) -> list[Round]:
         """The rounds that wait for `tell` or `drop`, oldest first."""
         with self._lock:
-            return [
-                Round(id, self.domain.from_unit(action), queries, self.domain.from_unit, self.domain)
-                for id, (action, queries, _) in self._open.items()
-            ]
+            return [self._converted(id, proposal) for id, proposal in self._open.items()]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write everything that `drmax.load` needs to go on identically. The file is replaced atomically."""
@@ -226,10 +216,21 @@ class OnlineLearner:
         return f"OnlineLearner({self.composition!r}, feedback={self.feedback!r}, dim={self.domain.dim})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_lock": None}
+        return {**vars(self), "_lock": None, "_shortcut": None}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes, _lock=Lock())
+        self._shortcut = shortcut_for(self._player, self.domain)
+
+    def _converted(self, id: int, proposal: Proposal) -> Round:
+        """A round in the user's units."""
+        (action, queries, ticket), domain, round = proposal, self.domain, Round()
+        round.id, round.action, round._domain = id, domain.from_unit(action), domain
+        if ticket is None and self._shortcut is not None:  # the action is the one query
+            round._queries, round._convert = round.action[None].copy(), None
+        else:
+            round._queries, round._convert = queries, domain.from_unit
+        return round
 
     def _outcome(self, id: int) -> tuple[int, int]:
         """The number of queries and the fingerprint with which a round was closed."""

@@ -5,32 +5,35 @@ together the kernels of the long way.
 """
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from drmax.api.answers import LARGEST_SQUARE, checked, fills_unit_cube, refusal, scan
-from drmax.arrays import Floats
+from drmax.api.answers import LARGEST_SQUARE, GradientReader, checked, fills_unit_cube, refusal, scan
+from drmax.arrays import Floats, is_ready
 from drmax.domains.base import Domain
 from drmax.domains.budget import BudgetRegion
 from drmax.domains.knapsack import step_each_on_budget, step_on_budget
-from drmax.kernels import dot, kernel_calling
+from drmax.kernels import dot, kernel_calling, unchecked
 from drmax.online.base import Learner
 from drmax.online.ensemble import STEP, StepEnsemble, mix, settle
 from drmax.online.guard import Guard
 from drmax.online.projected import Ascent, ProjectedAscent
 
-_fused = kernel_calling(scan, dot, step_on_budget, settle)
+_fused = kernel_calling(scan, dot, step_on_budget, settle, allocates=False)
+_empty = np.empty
 
 
 @_fused
-def _read(entries: Floats, widths: Floats | None) -> tuple[int, Floats, float]:
+def _read(entries: Floats, units: Floats | None) -> tuple[int, Floats, float]:
     """For kernels only: the fingerprint, the gradient in the unit cube, and its squared length (NaN if refused)."""
     fingerprint, square = scan(entries)
     if not square <= LARGEST_SQUARE:
         return fingerprint, entries, math.nan
-    if widths is None:
+    if units is None:
         return fingerprint, entries, square
-    gradient = np.empty(len(entries))
+    widths, gradient = units[0], units[1]
     for i in range(len(entries)):
         gradient[i] = entries[i] * widths[i]
     return fingerprint, gradient, dot(gradient, gradient)
@@ -39,7 +42,7 @@ def _read(entries: Floats, widths: Floats | None) -> tuple[int, Floats, float]:
 @_fused
 def _ascend(
     entries: Floats,
-    widths: Floats | None,
+    units: Floats | None,
     weights: Floats | None,
     terms: Floats,
     x: Floats,
@@ -47,7 +50,7 @@ def _ascend(
     squares: float,
     out: Floats,
 ) -> tuple[int, float]:
-    fingerprint, gradient, square = _read(entries, widths)
+    fingerprint, gradient, square = _read(entries, units)
     squares += square
     if squares > 0:
         capacity, exact, reach = terms[0], terms[1] > 0, terms[2]
@@ -58,7 +61,7 @@ def _ascend(
 @_fused
 def _ascend_all(
     entries: Floats,
-    widths: Floats | None,
+    units: Floats | None,
     weights: Floats | None,
     terms: Floats,
     x: Floats,
@@ -68,7 +71,7 @@ def _ascend_all(
     sizes: Floats,
     out: Floats,
 ) -> tuple[int, float]:
-    fingerprint, gradient, square = _read(entries, widths)
+    fingerprint, gradient, square = _read(entries, units)
     if not square >= 0:
         return fingerprint, square
     capacity, exact, horizon, diameter = terms[0], terms[1] > 0, terms[2], terms[3]
@@ -84,12 +87,14 @@ class Shortcut:
 
     def __init__(self, ascent: Ascent, domain: Domain) -> None:
         self.ascent, self.domain, self.dim = ascent, domain, domain.dim
+        self.reader, self.shape = GradientReader(domain), (domain.dim,)
         self.widths = None if fills_unit_cube(domain) else domain.width
         # Only SO-OGA's points may lie a rounding error outside the cube.
         self.shows_as_is = self.widths is None and isinstance(ascent, ProjectedAscent | StepEnsemble)
 
-    def hear(self, entries: Floats) -> int:
-        """Step along a gradient in the user's units, and return its fingerprint."""
+    def hear(self, observed: Any) -> int:
+        """Step along a gradient as the user gave it, and return its fingerprint."""
+        entries = self.reader.entries(observed, 1)
         fingerprint, square = checked(entries)
         if self.widths is not None:
             entries = self.domain.gradient_to_unit(entries)
@@ -106,18 +111,29 @@ class _OnBudget(Shortcut):
         self.region = region
         self.weights, capacity, exact = region.knapsack
         self.terms = np.array([capacity, exact, *terms])  # one array is passed quicker than its entries
+        # The widths, and room for a gradient in the unit cube.
+        self.units = None if self.widths is None else np.array([self.widths, self.widths])
+        self.step: Callable[..., tuple[int, float]] = self._first_step
+
+    def _first_step(self, *arguments: Any) -> tuple[int, float]:
+        """The types never change: the reader hands on ready arrays only, and the rest are the learner's own."""
+        compiled = _ascend_all if isinstance(self.ascent, StepEnsemble) else _ascend
+        self.step = unchecked(compiled, *arguments)
+        return self.step(*arguments)
 
 
 class _AscentOnBudget(_OnBudget):
     ascent: ProjectedAscent
 
-    def hear(self, entries: Floats) -> int:
+    def hear(self, observed: Any) -> int:
         ascent = self.ascent
         if ascent.region is not self.region:
-            return super().hear(entries)
-        x = np.empty(self.dim)
-        fingerprint, squares = _ascend(
-            entries, self.widths, self.weights, self.terms, ascent.x, ascent.warm, ascent.squares, x
+            return Shortcut.hear(self, observed)
+        is_flat = is_ready(observed) and observed.shape == self.shape
+        entries = observed if is_flat else self.reader.entries(observed, 1)
+        x = _empty(self.dim)
+        fingerprint, squares = self.step(
+            entries, self.units, self.weights, self.terms, ascent.x, ascent.warm, ascent.squares, x
         )
         if squares > 0:
             ascent.x, ascent.squares = x, squares
@@ -129,23 +145,13 @@ class _AscentOnBudget(_OnBudget):
 class _EnsembleOnBudget(_OnBudget):
     ascent: StepEnsemble
 
-    def hear(self, entries: Floats) -> int:
+    def hear(self, observed: Any) -> int:
         ader = self.ascent
         if ader.region is not self.region:
-            return super().hear(entries)
-        x = np.empty(self.dim)
-        fingerprint, squares = _ascend_all(
-            entries,
-            self.widths,
-            self.weights,
-            self.terms,
-            ader.x,
-            ader.copies,
-            ader.warms,
-            ader.ledger,
-            ader.sizes,
-            x,
-        )
+            return super().hear(observed)
+        entries = self.reader.entries(observed, 1)
+        x, state = _empty(self.dim), (ader.x, ader.copies, ader.warms, ader.ledger, ader.sizes)
+        fingerprint, squares = self.step(entries, self.units, self.weights, self.terms, *state, x)
         if squares > 0:
             ader.x = x
         elif math.isnan(squares):
