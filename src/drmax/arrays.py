@@ -26,15 +26,20 @@ def is_ready(values: Any) -> TypeGuard[Floats]:
     return type(values) is _ARRAY and values.dtype is _FLOAT and values.flags.carray
 
 
-def as_floats(values: Any, what: str, *, allow_infinite: bool = False) -> Floats:
-    """A writable, contiguous float64 array without NaN. It may share memory with `values`: never write to it."""
+def as_any_floats(values: Any, what: str) -> Floats:
+    """`as_floats` for a caller whose own pass over large data would notice NaN and infinities."""
     try:
         raw = np.asarray(values)
         if raw.dtype.kind in "cmM":
             raise TypeError(f"its type is {raw.dtype}")
-        array: Floats = raw if is_ready(raw) else np.array(raw, np.float64, order="C")
+        return raw if is_ready(raw) else np.array(raw, np.float64, order="C")
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{what} must hold real numbers only ({error})") from None
+
+
+def as_floats(values: Any, what: str, *, allow_infinite: bool = False) -> Floats:
+    """A writable, contiguous float64 array without NaN. It may share memory with `values`: never write to it."""
+    array = as_any_floats(values, what)
     if not np.isfinite(array).all():
         bad = np.isnan(array) if allow_infinite else ~np.isfinite(array)
         if bad.any():

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from llvmlite import ir
+from numba.core import cgutils, event
+from numba.extending import intrinsic
 
 from drmax.arrays import Floats
 
@@ -62,6 +64,27 @@ def dot(a: Floats, b: Floats) -> float:
     for i in range(len(a)):
         total += a[i] * b[i]
     return total
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing_context: Any, array: Any, index: Any, keep: Any) -> Any:
+    """For kernels: start loading an entry of a contiguous vector; a wrong index is harmless.
+
+    Without `keep`, which must be a literal, it is read once and pushes nothing out of the shared cache.
+    """
+    if not isinstance(keep, numba.types.BooleanLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        offset = context.cast(builder, arguments[1], index, numba.intp)
+        address = builder.bitcast(builder.gep(data, [offset]), cgutils.voidptr_t)
+        # The flags are: for reading, how long to keep it, and data.
+        operands = [address, *map(cgutils.int32_t, (0, 3 * keep.literal_value, 1))]
+        kind = ir.FunctionType(ir.VoidType(), [operand.type for operand in operands])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind), operands)
+
+    return numba.void(array, index, keep), generate
 
 
 _compilation = event.TimingListener()

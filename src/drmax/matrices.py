@@ -1,5 +1,6 @@
 """Checks that turn users' matrices, dense or sparse, into the layouts that the kernels are compiled for."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,35 +10,36 @@ from drmax.arrays import Floats, Ints, as_floats, require_dense_fits
 from drmax.errors import InputError
 
 Rows: TypeAlias = "sparse.csr_array[np.float64, tuple[int, int]]"
+_Reader: TypeAlias = Callable[[Any, str], Floats]  # `as_any_floats` leaves out the test for finite entries
 
 MAX_ENTRIES = 2**31 - 1
 
 
-def as_dense(matrix: Any, what: str) -> Floats:
+def as_dense(matrix: Any, what: str, read: _Reader = as_floats) -> Floats:
     """A finite float64 matrix in row order. It may share memory with `matrix`: never write to it."""
     if _is_sparse(matrix):
         _require_two_axes(matrix.shape, what)
         require_dense_fits(matrix.shape[0], matrix.shape[1], what)
         matrix = matrix.toarray()
-    dense = as_floats(matrix, what)
+    dense = read(matrix, what)
     _require_two_axes(dense.shape, what)
     return dense
 
 
-def as_rows(matrix: Any, what: str) -> Rows:
+def as_rows(matrix: Any, what: str, read: _Reader = as_floats) -> Rows:
     """A finite CSR matrix with float64 entries, sorted int32 indices and repeated entries summed.
 
     It may be `matrix` itself, or share its memory: never write to it.
     """
     if not _is_sparse(matrix):
-        return _compressed(as_dense(matrix, what), what)
+        return _compressed(as_dense(matrix, what, read), what)
     _require_two_axes(matrix.shape, what)
     rows = matrix if matrix.format == "csr" else sparse.csr_array(matrix)
     _require_small(rows.nnz, rows.shape, what)
     if not rows.has_canonical_format:
         rows = rows.copy()
         rows.sum_duplicates()
-    entries = as_floats(rows.data, f"an entry of {what}")
+    entries = read(rows.data, f"an entry of {what}")
     indices, starts = (np.require(part, np.int32, ["C", "W"]) for part in (rows.indices, rows.indptr))
     is_unchanged = entries is rows.data and indices is rows.indices and starts is rows.indptr
     if is_unchanged and type(rows) is sparse.csr_array and len(entries) == rows.nnz:

@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import kernel
+from drmax.kernels import kernel, kernel_calling, prefetch
 
 BLOCK = 512
+_CACHED_SOURCES = 150_000  # past this many, amounts and slopes outgrow a core's own cache
+_AHEAD = 100  # entries
 _LN2 = math.log(2)
 
 
@@ -27,6 +29,25 @@ def block_room(starts: Ints, first: int, last: int) -> int:
     for k in range(last - first):
         longest = max(longest, np.uint32(ends[k + 1] - ends[k]))
     return BLOCK + int(np.int64(longest))
+
+
+@kernel_calling(kernel, allocates=False)
+def fetch_entries(begin: int, end: int, sources: Ints, entries: Floats, x: Floats) -> None:
+    """Load the entries that come soon after these, so that they leave the shared cache to amounts and slopes."""
+    if len(x) > _CACHED_SOURCES:
+        for entry in range(np.int64(begin) + 7 & -8, np.int64(end), 8):
+            prefetch(entries, entry + 4 * _AHEAD, False)
+            prefetch(sources, entry + 8 * _AHEAD, False)
+
+
+@kernel_calling(kernel, allocates=False)
+def source_of(entry: int, sources: Ints, values: Floats) -> int:
+    """An entry's source. Meanwhile the place in `values` of a later entry's source is loaded."""
+    if len(values) > _CACHED_SOURCES:
+        later = min(np.uint64(entry) + np.uint64(_AHEAD), np.uint64(len(sources) - 1))
+        prefetch(values, sources[later], True)
+    source: int = sources[entry]
+    return source
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from drmax.arrays import Floats, Ints
 from drmax.kernels import kernel_calling
-from drmax.objectives.blockwise import BLOCK, decay, fill_rates
+from drmax.objectives.blockwise import BLOCK, decay, fetch_entries, fill_rates, source_of
 from drmax.objectives.reach import Reach
 from drmax.theory.properties import Properties
 
@@ -75,14 +75,15 @@ def _reach(
     for left in range(first, last, _TARGETS):
         ends, worths = starts[left:], weights[left : min(left + _TARGETS, last)]
         for k in range(len(worths)):
+            fetch_entries(ends[k], ends[k + 1], sources, rates, x)
             exposure = 0.0
             for entry in range(ends[k], ends[k + 1]):
-                exposure += rates[entry] * x[sources[entry]]
+                exposure += rates[entry] * x[source_of(entry, sources, x)]
             exposures[k] = exposure
         decay(exposures[: len(worths)], missed, reached)
         for k in range(len(worths)):
             value += worths[k] * reached[k]
             at_stake = worths[k] * missed[k]
             for entry in range(ends[k], ends[k + 1]):
-                gradient[sources[entry]] += at_stake * rates[entry]
+                gradient[source_of(entry, sources, gradient)] += at_stake * rates[entry]
     return value

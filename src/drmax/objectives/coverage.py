@@ -7,7 +7,9 @@ import numpy as np
 from drmax.arrays import Floats, Ints
 from drmax.domains.base import Domain
 from drmax.kernels import kernel, kernel_calling
-from drmax.objectives.blockwise import BLOCK, block_end, block_room
+from drmax.objectives.base import Bracket
+from drmax.objectives.blockwise import BLOCK, block_end, block_room, fetch_entries, source_of
+from drmax.objectives.corners import best_set, few_sets_of
 from drmax.objectives.cover_search import complete_cover
 from drmax.objectives.coverage_majorant import CoverageMajorant
 from drmax.objectives.majorant import Majorant
@@ -38,6 +40,10 @@ class Coverage(Reach):
     def majorant(self, lower: Floats, upper: Floats) -> Majorant:
         return CoverageMajorant(self)
 
+    def brackets(self, domain: Domain) -> Iterator[Bracket]:
+        if size := few_sets_of(domain, len(self.worths)):
+            yield best_set(self.links.toarray(), self.worths, size, chances=True)
+
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:
@@ -62,9 +68,10 @@ def _cover(
         ends, worths, base = starts[left:], weights[left:], np.uint64(starts[left])
         for k in range(count):
             begin, end = ends[k], ends[k + 1]
+            fetch_entries(begin, end, sources, p, x)
             missed = 1.0
             for entry in range(begin, end):
-                factor = factors[entry - base] = 1.0 - p[entry] * x[sources[entry]]
+                factor = factors[entry - base] = 1.0 - p[entry] * x[source_of(entry, sources, x)]
                 missed *= factor
             if missed <= 0.0:
                 _add_sure_slope(begin, end, sources, x, p, worths[k], gradient)
@@ -78,7 +85,7 @@ def _cover(
             at_stake = stakes[k]
             if at_stake > 0.0:
                 for entry in range(ends[k], ends[k + 1]):
-                    gradient[sources[entry]] += at_stake * factors[entry - base]
+                    gradient[source_of(entry, sources, gradient)] += at_stake * factors[entry - base]
         left += count
     return value if value > 1e-4 * whole else _small_value(first, last, starts, sources, weights, x, p)
 

@@ -14,7 +14,15 @@ import numpy as np
 
 from drmax.arrays import Floats, Ints
 from drmax.kernels import dot, kernel_calling
-from drmax.objectives.blockwise import BLOCK, block_end, block_room, decay, fill_rates
+from drmax.objectives.blockwise import (
+    BLOCK,
+    block_end,
+    block_room,
+    decay,
+    fetch_entries,
+    fill_rates,
+    source_of,
+)
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.reach import Reach
 from drmax.theory.cuts import Plane
@@ -84,9 +92,10 @@ def _lifted_tangent(
         old, new = centers[left:right], levels[left:right]
         fill_rates(p[starts[left] : starts[right]], _SURE_RATE, rates)
         for k in range(len(new)):
+            fetch_entries(ends[k], ends[k + 1], sources, p, x)
             exposure, top_rate, used = 0.0, 0.0, np.uint64(0)
             for entry in range(ends[k], ends[k + 1]):
-                amount, rate = x[sources[entry]], rates[entry - base]
+                amount, rate = x[source_of(entry, sources, x)], rates[entry - base]
                 exposure += rate * amount
                 top_rate = rate if rate > top_rate else top_rate
                 amounts[used], used_rates[used] = amount, rate
@@ -116,7 +125,7 @@ def _lifted_tangent(
             for entry in range(ends[k], ends[k + 1]):
                 rate = rates[entry - base]
                 lowered = np.float64(rate > level) * (rate * kept - p[entry] + intercept)  # without a branch
-                slope[sources[entry]] += weight * (rate * kept - lowered)
+                slope[source_of(entry, sources, slope)] += weight * (rate * kept - lowered)
         if smooth:
             decay(pulled[: len(new)], missed_at_center, reached)
             for k in range(len(new)):

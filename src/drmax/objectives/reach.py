@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from drmax.arrays import Floats, Ints, as_names, as_vector, column_names, require_within, row_names
+from drmax.arrays import (
+    Floats,
+    Ints,
+    as_any_floats,
+    as_names,
+    as_vector,
+    column_names,
+    require_within,
+    row_names,
+)
 from drmax.kernels import in_parallel, kernel
 from drmax.matrices import Rows, as_rows
 from drmax.objectives.base import Objective
@@ -18,8 +27,6 @@ from drmax.objectives.tracker import Tracker
 _ENTRIES_A_PART = 80_000
 _PARTS = 2
 _PARTS_WHEN_HUGE = 4
-# Past this many sources every access misses the cache, so an amount and its slope share a cache line.
-_CACHED_SOURCES = 300_000
 _WINDOW = 2048  # so many targets' entries stay in the cache while they are sorted
 _LONG_ROW = 128
 
@@ -32,8 +39,7 @@ class Reach(Objective):
     """
 
     def __init__(self, P: Any, weights: Any = None, names: Any = None) -> None:
-        rows = as_rows(P, "P")
-        require_within(rows.data, "a probability in P", 0, 1)
+        rows = as_rows(P, "P", as_any_floats)
         targets, self.dim = rows.shape
         self.names = column_names(P) if names is None else as_names(names, size=self.dim)
         weights = as_vector(1.0 if weights is None else weights, targets, "weights", names=row_names(P))
@@ -48,7 +54,10 @@ class Reach(Objective):
         def copy(part: int) -> None:
             first, last = self._edges[part : part + 2]
             _copy_by_length(first, last, *given, self._starts, self._sources, self.entries, self.worths)
-            self._convert(self.entries[rows.indptr[first] : rows.indptr[last]])
+            entries = self.entries[rows.indptr[first] : rows.indptr[last]]
+            if not _are_probabilities(entries):
+                require_within(as_rows(P, "P").data, "a probability in P", 0, 1)
+            self._convert(entries)
 
         in_parallel(copy, len(self._edges) - 1)
 
@@ -67,12 +76,8 @@ class Reach(Objective):
         """Sum `leaf(first, last, starts, sources, weights, x, gradient, *data)` over ranges of targets."""
 
         def part(index: int) -> tuple[float, Floats]:
-            amounts, gradient = x, np.zeros(self.dim)
-            if self.dim > _CACHED_SOURCES:
-                amounts, gradient = np.column_stack([x, gradient]).T
-            first, last = self._edges[index : index + 2]
-            value = leaf(first, last, self._starts, self._sources, self.worths, amounts, gradient, *data)
-            return value, np.ascontiguousarray(gradient)
+            (first, last), gradient = self._edges[index : index + 2], np.zeros(self.dim)
+            return leaf(first, last, self._starts, self._sources, self.worths, x, gradient, *data), gradient
 
         (value, gradient), *others = in_parallel(part, len(self._edges) - 1)
         for other_value, other_gradient in others:
@@ -102,6 +107,14 @@ def _part_edges(rows: Rows) -> list[int]:
     parts = _PARTS_WHEN_HUGE if entries > 100 * _ENTRIES_A_PART else _PARTS
     inner = np.searchsorted(rows.indptr, np.arange(1, parts, dtype=np.int32) * np.int32(entries // parts))
     return [0, *inner.tolist(), targets]
+
+
+@kernel
+def _are_probabilities(p: Floats) -> bool:
+    valid = 0
+    for i in range(len(p)):
+        valid += (p[i] >= 0.0) & (p[i] <= 1.0)
+    return valid == len(p)
 
 
 @kernel
