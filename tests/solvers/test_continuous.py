@@ -15,6 +15,12 @@ from drmax.solvers.problem import Problem
 from drmax.solvers.run import Run
 
 
+@pytest.fixture(autouse=True)
+def always_climb(monkeypatch):
+    """These instances are small enough for brute force, which the solver would otherwise use as well."""
+    monkeypatch.setattr("drmax.objectives.corners._MOST_WORK", 0)
+
+
 def hidden(f, **declared):
     """f without its model, so that only what is declared can be used."""
     return Function(f.evaluate, True, dim=f.dim, **declared)

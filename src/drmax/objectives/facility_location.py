@@ -1,6 +1,7 @@
 """Each target is served by the best open site."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -22,7 +23,8 @@ from drmax.domains.base import Domain
 from drmax.errors import InputError
 from drmax.kernels import dot, in_parallel, kernel
 from drmax.matrices import as_dense, as_rows
-from drmax.objectives.base import Assessment, Objective
+from drmax.objectives.base import Assessment, Bracket, Objective
+from drmax.objectives.corners import best_set, few_sets_of
 from drmax.objectives.distances import nearest, pairwise
 from drmax.objectives.facility_majorant import FacilityMajorant
 from drmax.objectives.facility_moves import FacilityTracker
@@ -155,6 +157,10 @@ class FacilityLocation(Objective):
 
     def majorant(self, lower: Floats, upper: Floats) -> Majorant:
         return FacilityMajorant(self._ranking_at, self.weights, self._offset)
+
+    def brackets(self, domain: Domain) -> Iterator[Bracket]:
+        if size := few_sets_of(domain, len(self.weights)):
+            yield best_set(self.similarities.table(), self.weights, size, chances=False, offset=self._offset)
 
     def tracker(self, x: Floats) -> Tracker:
         is_nearly_empty = self.similarities.is_dense and np.count_nonzero(x) < 3

@@ -49,6 +49,10 @@ class Similarities:
             rank_dense(self.dense, np.zeros(self.shape[0])) if self._rows is None else rank_sparse(self._rows)
         )
 
+    def table(self) -> Floats:
+        """The whole matrix, dense. Never write to it."""
+        return self.dense if self._rows is None else self._rows.toarray()
+
     def shortlist(self, opened: Ints) -> Ranking:
         """A cheap part of a dense matrix's order: each target's sites that beat its third best open one."""
         return rank_dense(self.dense, self._first_and_third(opened)[1])
