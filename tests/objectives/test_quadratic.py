@@ -145,3 +145,22 @@ def test_published_instances(data):
         assert result.value == pytest.approx(optimum)
         assert result.upper_bound >= optimum
         assert result.guarantee is None
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_an_entry_that_is_not_finite_is_located(bad):
+    H = -np.ones((50, 50))
+    H[41, 3] = bad
+    with pytest.raises(drmax.InputError, match="position 41, 3"):
+        Quadratic(H, 1)
+
+
+@pytest.mark.parametrize("flaw", ["none", "value", "missing", "last row"])
+def test_a_nearly_symmetric_sparse_matrix_counts_by_its_symmetric_part(flaw, rng):
+    H = np.triu(rng.random((60, 60)) * (rng.random((60, 60)) < 0.05))
+    H += H.T
+    H[5, 9] = H[9, 5] = 1
+    if flaw != "none":
+        H[(59, 0) if flaw == "last row" else (9, 5)] = 0 if flaw == "missing" else 7
+    x = rng.random(60)
+    np.testing.assert_allclose(Quadratic(sparse.csr_array(H), 0).gradient(x), (H + H.T) @ x / 2)

@@ -104,6 +104,9 @@ class BudgetRegion(NestedRegion):
         )
         return out
 
+    def lengthen(self, warm: Floats, factor: float) -> None:
+        """`warm` is already per unit of length."""
+
     def step_each(self, points: Floats, direction: Floats, lengths: Floats, warms: Floats) -> None:
         step_each_on_budget(points, direction, lengths, self._uneven, self._capacity, self._exact, warms)
 

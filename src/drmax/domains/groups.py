@@ -145,7 +145,7 @@ def _read_groups(group: Any, limits: Any) -> tuple[Ints, Names, Floats]:
     names = tuple(name for name, limit in given.items() if limit < np.inf)
     position = {name: k for k, name in enumerate(names)}
     index = {label: position.get(text, -1) for label, text in texts.items()}
-    positions = np.array([index[label] for label in entries], np.intp)
+    positions = np.fromiter(map(index.__getitem__, entries), np.intp, len(entries))
     return positions, names, np.array([given[name] for name in names])
 
 

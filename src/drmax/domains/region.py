@@ -90,6 +90,10 @@ class Region(ABC):
         """`project(z + length * direction, warm)`, fused where the set has its own kernel."""
         return self.project(z + length * direction, warm)
 
+    def lengthen(self, warm: Floats, factor: float) -> None:
+        """Adapt `warm` to a step that is longer by this factor."""
+        warm *= factor
+
     def step_each(self, points: Floats, direction: Floats, lengths: Floats, warms: Floats) -> None:
         """`step` each row of `points` in place, by its own length and with its own row of `warms`."""
         for point, length, warm in zip(points, lengths, warms, strict=True):

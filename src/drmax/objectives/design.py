@@ -90,7 +90,8 @@ class Design(Objective):
         return exchange_runs(self, x, *whole_bounds(domain.lower, domain.upper), rng)
 
     def prepared(self, domain: Domain, rng: np.random.Generator, seconds: float = math.inf) -> Self:
-        if self.evaluate_value(domain.upper) == -math.inf:
+        # Where a prior is enough, the first test costs next to nothing.
+        if all(self.evaluate_value(x) == -math.inf for x in (domain.lower, domain.upper)):
             raise InputError(
                 f"no design can estimate all {len(self.basis)} parameters, as the columns of X are linearly "
                 "dependent on the candidates allowed; drop a column or give a prior"

@@ -108,14 +108,11 @@ class Quadratic(Objective):
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool
     ) -> Iterator[Floats]:
-        rows = domain.constraints
-        if rows is None:
-            return iter(())
         # Moves between bounds suit a box, and budgets too if f is convex along each coordinate.
-        suits_corners = not rows.matrix.nnz or (
-            rows.matrix.nnz <= 2 * self.dim and self.hessian.diagonal.min() >= 0
-        )
-        if not integer and (self._concave or not suits_corners):
+        if not integer and (self._concave or (domain.labels and self.hessian.diagonal.min() < 0)):
+            return iter(())
+        rows = domain.constraints
+        if rows is None or (not integer and rows.matrix.nnz > 2 * self.dim):
             return iter(())
         return anneal(self.hessian, self.linear, x, (domain.lower, domain.upper), rows, rng, integer=integer)
 

@@ -9,8 +9,10 @@ from drmax.arrays import Floats, as_vector
 from drmax.domains.base import Domain
 from drmax.domains.box import Box
 from drmax.errors import InputError
+from drmax.kernels import kernel, kernel_calling
 from drmax.objectives.annealing import anneal, whole_bounds
 from drmax.objectives.base import Assessment, Objective
+from drmax.objectives.blockwise import decay
 from drmax.objectives.cut import Cut
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.tracker import Tracker
@@ -45,20 +47,17 @@ class Revenue(Objective):
         self._log_q = np.log(misses)
 
     def _chances(self, x: Floats) -> Floats:
-        chances = self._log_q * x
-        return np.negative(np.expm1(chances, out=chances), out=chances)
+        return _chances(x, self._log_q)
 
-    def _through(self, chances: Floats, slope: Floats) -> Floats:
-        """A gradient with respect to the chances, as one with respect to the amounts."""
-        gradient = chances - 1
-        gradient *= slope
-        gradient *= self._log_q
-        return gradient
+    def _via(self, of_chances: Objective | Majorant, x: Floats) -> tuple[float, Floats]:
+        """The value and the gradient of a function of the chances."""
+        chances = _chances(x, self._log_q)
+        value, slope = of_chances.evaluate(chances)
+        _to_amounts(slope, chances, self._log_q)
+        return value, slope
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        chances = self._chances(x)
-        value, slope = self._cut.evaluate(chances)
-        return value, self._through(chances, slope)
+        return self._via(self._cut, x)
 
     def properties(self, lower: Floats, upper: Floats) -> Properties:
         cut = self._cut.properties(self._chances(lower), self._chances(upper))
@@ -71,9 +70,8 @@ class Revenue(Objective):
         )
 
     def majorant(self, lower: Floats, upper: Floats) -> Majorant:
-        return _RevenueMajorant(
-            self, self._cut.majorant(self._chances(lower), self._chances(upper)), lower, upper
-        )
+        least, most = self._chances(lower), self._chances(upper)
+        return _RevenueMajorant(self, self._cut.majorant(least, most), (lower, upper, least, most))
 
     def tracker(self, x: Floats) -> Tracker:
         return _RevenueTracker(self, x)
@@ -105,28 +103,25 @@ class _RevenueMajorant(Majorant):
     It is not concave in x, but the chances that a budget can buy form a convex set, so it has no false peak.
     """
 
-    def __init__(self, revenue: Revenue, of_cut: Majorant, lower: Floats, upper: Floats) -> None:
-        self._revenue, self._of_cut, self._lower, self._upper = revenue, of_cut, lower, upper
+    def __init__(
+        self, revenue: Revenue, of_cut: Majorant, box: tuple[Floats, Floats, Floats, Floats]
+    ) -> None:
+        """`box` holds the least and the largest amounts, then their chances."""
+        self._revenue, self._of_cut, self._box = revenue, of_cut, box
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        chances = self._revenue._chances(x)
-        value, slope = self._of_cut.evaluate(chances)
-        return value, self._revenue._through(chances, slope)
+        return self._revenue._via(self._of_cut, x)
 
     def plane(self, x: Floats) -> Plane:
-        """Each concave p_i lies below its tangent, and above its chord."""
-        chances, least, most = map(self._revenue._chances, (x, self._lower, self._upper))
-        offset, weights = self._of_cut.plane(chances)
-        width = self._upper - self._lower
-        chords = weights * (most - least) / np.where(width > 0, width, 1)
-        rising = weights > 0
-        slope = np.where(rising, self._revenue._through(chances, weights), chords)
-        intercepts = np.where(rising, weights * chances - slope * x, weights * least - slope * self._lower)
-        return Plane(offset + float(intercepts.sum()), slope)
+        log_q = self._revenue._log_q
+        chances = _chances(x, log_q)
+        offset, slope = self._of_cut.plane(chances)
+        slope = slope.copy()
+        return Plane(offset + _over_amounts(slope, x, chances, log_q, *self._box), slope)
 
     def sharpened(self, x: Floats) -> Majorant | None:
         sharper = self._of_cut.sharpened(self._revenue._chances(x))
-        return sharper and _RevenueMajorant(self._revenue, sharper, self._lower, self._upper)
+        return sharper and _RevenueMajorant(self._revenue, sharper, self._box)
 
 
 class _RevenueTracker(Tracker):
@@ -148,3 +143,46 @@ class _RevenueTracker(Tracker):
         change, self._misses[index] = self._misses[index] - miss, miss
         self.value += float(change * self._slope[index])
         self._hessian.add_row(index, change, self._slope)
+
+
+@kernel_calling(decay)
+def _chances(x: Floats, log_q: Floats) -> Floats:
+    exposures, chances = np.empty(len(x)), np.empty(len(x))
+    for i in range(len(x)):
+        exposures[i] = -log_q[i] * x[i]
+    decay(exposures, np.empty(len(x)), chances)
+    return chances
+
+
+@kernel
+def _to_amounts(slope: Floats, chances: Floats, log_q: Floats) -> None:
+    """Turn a gradient with respect to the chances into one with respect to the amounts."""
+    for i in range(len(slope)):
+        slope[i] *= (chances[i] - 1) * log_q[i]
+
+
+@kernel
+def _over_amounts(
+    slope: Floats,
+    x: Floats,
+    chances: Floats,
+    log_q: Floats,
+    lower: Floats,
+    upper: Floats,
+    least: Floats,
+    most: Floats,
+) -> float:
+    """Turn a slope in the chances into a plane above it in the amounts, and return the offset.
+
+    Each concave p_i lies below its tangent at x, and above its chord.
+    """
+    offset = 0.0
+    for i in range(len(x)):
+        weight = slope[i]
+        if weight > 0:
+            slope[i] = weight * (chances[i] - 1) * log_q[i]
+            offset += weight * chances[i] - slope[i] * x[i]
+        else:
+            slope[i] = weight * (most[i] - least[i]) / (upper[i] - lower[i] if upper[i] > lower[i] else 1.0)
+            offset += weight * least[i] - slope[i] * lower[i]
+    return offset

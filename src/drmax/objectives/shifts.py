@@ -11,6 +11,7 @@ from drmax.objectives.symmetric import Symmetric
 _RANK = 16
 _MOMENTUM = 0.7
 _FIRST_SWEEPS = 20
+_SETTLED = 0.1  # a change in the multipliers, as a share of the margin that is added to them
 _STAGES = 8
 _STAGE_WORK = 1e7  # entries read by the sweeps of one stage
 _SAFETY = 1e-10  # far above the rounding error of the factorization
@@ -56,9 +57,7 @@ class ShiftedQuadratic(Majorant):
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
         value, gradient = self._hessian.quadratic(x, self._shifted_linear)
-        pull = self._shifts * x
-        gradient -= pull
-        return value - dot(pull, x) / 2 + self._shifted_constant, gradient
+        return value - _pull(self._shifts, x, gradient) + self._shifted_constant, gradient
 
     def sharpened(self, x: Floats) -> "ShiftedQuadratic | None":
         inside = np.minimum(x - self._lower, self._upper - x) > 1e-6 * self._radius
@@ -74,9 +73,17 @@ class ShiftedQuadratic(Majorant):
             tilt = self._hessian.quadratic(self._lower + self._radius, self._linear)[1] - prices
             vectors = self._vectors.copy()
         affordable = max(3, int(_STAGE_WORK / (len(unit.entries) + 8 * unit.size)))
-        multipliers = np.empty(unit.size)
+        multipliers = np.zeros(unit.size)
         sweeps = min(_FIRST_SWEEPS << self._stage, affordable)
-        _mix(*unit.layout, unit.diagonal, self._radius * tilt, vectors, multipliers, sweeps)
+        _mix(
+            *unit.layout,
+            unit.diagonal,
+            self._radius * tilt,
+            vectors,
+            multipliers,
+            sweeps,
+            _SETTLED * self._margin,
+        )
         confirmed = _confirmed(unit, multipliers, self._margin)
         if confirmed is None:
             return None
@@ -108,6 +115,17 @@ def _confirmed(matrix: Symmetric, shifts: Floats, margin: float) -> tuple[Floats
 
 
 @kernel
+def _pull(shifts: Floats, x: Floats, gradient: Floats) -> float:
+    """½ Σ D_i x_i², whose slope is taken off the gradient."""
+    total = 0.0
+    for i in range(len(x)):
+        total += shifts[i] * x[i] * x[i]
+    for i in range(len(x)):
+        gradient[i] -= shifts[i] * x[i]
+    return total / 2
+
+
+@kernel
 def _mix(
     starts: Ints,
     columns: Ints,
@@ -117,10 +135,15 @@ def _mix(
     vectors: Floats,
     multipliers: Floats,
     sweeps: int,
+    settled: float,
 ) -> None:
-    """Maximize ½ Σ A_ij ⟨v_i, v_j⟩ + Σ linear_i v_i[0] over ‖v_i‖ ≤ 1, one vector at a time."""
+    """Maximize ½ Σ A_ij ⟨v_i, v_j⟩ + Σ linear_i v_i[0] over ‖v_i‖ ≤ 1, one vector at a time.
+
+    It ends early once a sweep changes the multipliers by less than the share `settled`.
+    """
     pull = np.empty(_RANK)
     for _ in range(sweeps):
+        change = total = 0.0
         for i in range(len(linear)):
             for r in range(_RANK):
                 pull[r] = -diagonal[i] * vectors[i, r]
@@ -132,7 +155,8 @@ def _mix(
             squares = 0.0
             for r in range(_RANK):
                 squares += pull[r] ** 2
-            multipliers[i] = max(np.sqrt(squares) + diagonal[i], 0.0)
+            before, multipliers[i] = multipliers[i], max(np.sqrt(squares) + diagonal[i], 0.0)
+            change, total = change + abs(multipliers[i] - before), total + multipliers[i]
             if squares > 0:
                 reach = (1 + _MOMENTUM) / (multipliers[i] - diagonal[i])
                 squares = 0.0
@@ -142,3 +166,5 @@ def _mix(
                 shrink = 1 / max(np.sqrt(squares), 1.0)
                 for r in range(_RANK):
                     vectors[i, r] = shrink * pull[r]
+        if change <= settled * total:
+            return

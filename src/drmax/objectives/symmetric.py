@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from drmax.arrays import Floats, Ints
+from drmax.arrays import Floats, Ints, as_any_floats
 from drmax.errors import InputError
 from drmax.kernels import kernel
 from drmax.matrices import as_dense, as_rows
@@ -39,10 +39,13 @@ class Symmetric:
     @classmethod
     def part_of(cls, matrix: Any, what: str) -> Self:
         """(M + Mᵀ)/2 of a user's square matrix M."""
-        checked = as_rows(matrix, what) if sparse.issparse(matrix) else as_dense(matrix, what)
+        checked = as_rows(matrix, what) if sparse.issparse(matrix) else as_dense(matrix, what, as_any_floats)
         if checked.shape[0] != checked.shape[1]:
             raise InputError(f"{what} must be square, but has shape {checked.shape}")
-        return cls.of_sum(checked, 0.5)
+        part = cls.of_sum(checked, 0.5)
+        if part.is_dense and not np.isfinite(part._row_sums).all():
+            as_dense(matrix, what)  # names the entry that is not finite
+        return part
 
     @classmethod
     def of_sum(cls, matrix: Any, factor: float) -> Self:
@@ -50,6 +53,8 @@ class Symmetric:
         if not isinstance(matrix, np.ndarray):
             size = matrix.shape[0]
             if size > _TINY and matrix.nnz < size**2 / 4:
+                if _is_symmetric(matrix.indptr, matrix.indices, matrix.data):
+                    return cls(matrix * (2 * factor))
                 return cls(factor * (matrix + matrix.T))
             matrix = matrix.toarray()
         total = matrix * (2 * factor)
@@ -76,9 +81,15 @@ class Symmetric:
 
     def signed_sums(self, weights: Floats) -> tuple[Floats, Floats]:
         """The products of the matrix's negative part and of its positive part with `weights`."""
-        negative, positive = np.empty(self.size), np.empty(self.size)
-        _signed_sums(*self.layout, weights, negative, positive)
+        if weights.min() == weights.max():
+            negative, positive = weights[0] * self._row_sums
+        else:
+            negative, positive = _signed_sums(*self.layout, weights)
         return negative, positive
+
+    @cached_property
+    def _row_sums(self) -> Floats:
+        return _signed_sums(*self.layout, np.ones(self.size))
 
     def scaled(self, scale: Floats) -> Self:
         """diag(scale) S diag(scale)."""
@@ -103,6 +114,25 @@ def _symmetrize(matrix: Floats) -> None:
                 above, below = matrix[i, j], matrix[j, i]
                 if above != below:
                     matrix[i, j] = matrix[j, i] = 0.5 * above + 0.5 * below
+
+
+@kernel
+def _is_symmetric(starts: Ints, columns: Ints, entries: Floats) -> bool:
+    """Whether a sorted CSR matrix stores no zero and equals its transpose: rows are then met in their own order."""
+    unmatched = starts[:-1].copy()
+    for i in range(len(unmatched)):
+        for k in range(starts[i], starts[i + 1]):
+            j = columns[k]
+            mirror = unmatched[j]
+            if (
+                mirror == starts[j + 1]
+                or columns[mirror] != i
+                or entries[mirror] != entries[k]
+                or not entries[k]
+            ):
+                return False
+            unmatched[j] += 1
+    return True
 
 
 @kernel
@@ -141,9 +171,9 @@ def _quadratic(
 
 
 @kernel
-def _signed_sums(
-    starts: Ints, columns: Ints, entries: Floats, weights: Floats, negative: Floats, positive: Floats
-) -> None:
+def _signed_sums(starts: Ints, columns: Ints, entries: Floats, weights: Floats) -> Floats:
+    """Two rows: the negative part's products and the positive part's, to which a NaN counts."""
+    sums = np.empty((2, len(weights)))
     for i in range(len(weights)):
         row = entries[starts[i] : starts[i + 1]]
         below = above = 0.0
@@ -154,6 +184,7 @@ def _signed_sums(
                 above += max(row[k], 0.0) * weights[where[k]]
         else:
             for k in range(len(row)):
-                below += min(row[k], 0.0) * weights[k]
-                above += max(row[k], 0.0) * weights[k]
-        negative[i], positive[i] = below, above
+                below += (row[k] if row[k] < 0 else 0.0) * weights[k]
+                above += (0.0 if row[k] < 0 else row[k]) * weights[k]
+        sums[0, i], sums[1, i] = below, above
+    return sums

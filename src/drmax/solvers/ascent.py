@@ -38,11 +38,11 @@ def ascend(
     *,
     stiffness: Stiffness | None = None,
     max_steps: int = 2000,
-    on_step: Callable[[Floats, float], None] = lambda z, value: None,
+    on_step: Callable[[Floats, float], bool | None] = lambda z, value: None,
 ) -> Ascent:
     """Climb from the feasible z until no direction promises more than `enough(value)` to first order.
 
-    `on_step` sees the start and every later point, and may raise to stop the climb.
+    `on_step` sees the start and every later point, and may stop the climb by raising or, later, by returning True.
     """
     here = _finite_start(evaluate, region, z)
     best = here
@@ -81,11 +81,12 @@ def ascend(
                 longest = region.easy_step / (float(np.abs(here.gradient).max()) or 1.0)
             growth = min((spectral or 2 * length) / length, 1e4, longest / length)
             length *= growth
-            warm *= growth
+            region.lengthen(warm, growth)
         recent.append(here.value)
-        on_step(here.z, here.value)
         if here.value >= best.value - _NOISE * abs(best.value):
             best = here
+        if on_step(here.z, here.value):
+            break
         # Near the top the value stands still while the gap still closes, which the promise shows.
         idle += 1
         if best.value > mark + 0.02 * wanted or 0 < promise < least_promise / 2:
@@ -95,8 +96,12 @@ def ascend(
     return best
 
 
+@kernel
 def all_finite(value: float, slope: Floats) -> bool:
-    return math.isfinite(value) and bool(np.isfinite(slope).all())
+    finite = 0
+    for i in range(len(slope)):
+        finite += abs(slope[i]) < np.inf
+    return abs(value) < np.inf and finite == len(slope)
 
 
 def _finite_start(evaluate: Evaluate, region: Region, z: Floats) -> Ascent:

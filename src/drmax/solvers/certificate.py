@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import dot
 from drmax.objectives.majorant import Majorant
 from drmax.solvers.ascent import Ascent, all_finite, ascend
 from drmax.solvers.run import Run
@@ -61,7 +62,10 @@ def climb_majorant(run: Run, majorant: Majorant, z: Floats, precision: float, ma
         max_steps=max_steps,
         on_step=lambda z, value: run.check_time(),
     )
-    run.tighten(problem.unit_plane(majorant.plane(problem.point(top.z))))
+    if type(majorant).plane is Majorant.plane and all_finite(top.value, top.gradient):
+        run.tighten(Plane(top.value - dot(top.gradient, top.z), top.gradient))  # the same, without evaluating
+    else:
+        run.tighten(problem.unit_plane(majorant.plane(problem.point(top.z))))
     return top
 
 

@@ -6,16 +6,23 @@ from collections.abc import Iterator
 import numpy as np
 
 from drmax.arrays import Floats
+from drmax.kernels import kernel
 from drmax.objectives.majorant import Majorant
 from drmax.solvers.ascent import Ascent, ascend
 from drmax.solvers.run import Run
 
 _CHEAP = 3e4  # multiply-adds an evaluation; below it, extra digits are nearly free
 _FINE = 1e-8
+_SAME_HILL = 0.25  # no coordinate differs by more than this share of its amount, or of the mean amount
 
 
-def climb(run: Run, z: Floats, precision: float | None = None, max_steps: int = 2000) -> Ascent:
-    """Climb f from z to within `precision` of its gain, and offer the best point, also when stopped."""
+def climb(
+    run: Run, z: Floats, precision: float | None = None, max_steps: int = 2000, known: Floats | None = None
+) -> Ascent:
+    """Climb f from z to within `precision` of its gain, and offer the best point, also when stopped.
+
+    `known` is the run's best point in the unit cube. A climb that comes close to it from below ends there.
+    """
     problem = run.problem
     if precision is None:
         precision = 0.95 * run.tolerance
@@ -23,11 +30,12 @@ def climb(run: Run, z: Floats, precision: float | None = None, max_steps: int = 
     evaluate, stiffness = problem.surface(problem.objective)
     best_point, best_value = z, -math.inf
 
-    def on_step(point: Floats, value: float) -> None:
+    def on_step(point: Floats, value: float) -> bool:
         nonlocal best_point, best_value
         if value > best_value:
             best_point, best_value = point, value
         run.check_time()
+        return known is not None and value <= run.value and _is_close(point, known)
 
     try:
         top = ascend(
@@ -50,9 +58,22 @@ def climb(run: Run, z: Floats, precision: float | None = None, max_steps: int = 
 
 def explore(run: Run, z: Floats) -> float:
     """The value that a climb from z reaches. Only a new best one gets all its digits."""
-    before = run.value
-    top = climb(run, z, precision=max(run.tolerance, 1e-4))
-    return (climb(run, top.z) if top.value > before else top).value
+    assert run.x is not None
+    before, known = run.value, run.problem.domain.to_unit(run.x)
+    top = climb(run, z, precision=max(run.tolerance, 1e-4), known=known)
+    if top.value > before + 1e-10 * run.gain(before):
+        return climb(run, top.z).value
+    return before if _is_close(top.z, known) else top.value
+
+
+@kernel
+def _is_close(z: Floats, top: Floats) -> bool:
+    mean, close = 0.0, 0
+    for i in range(len(z)):
+        mean += top[i] / len(z)
+    for i in range(len(z)):
+        close += abs(z[i] - top[i]) <= _SAME_HILL * max(top[i], mean)
+    return close == len(z)
 
 
 def central_start(run: Run) -> Floats:

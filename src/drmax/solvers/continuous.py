@@ -25,10 +25,11 @@ _SPARE_WORK = 3e5  # optional climbs × the multiply-adds of one step
 _SEARCH_POINTS = 3
 _MOST_RESTARTS = 16
 _MOST_STAGES = 3
+_STAGES_TO_START_FROM = (0, 1, 4, 8, 16, 32, 64)  # the later maximizers differ ever less
 _MOST_CUTS = 12
 _MOST_CONCAVE_CUTS = 60
 _CONFIRMATIONS = 2  # this many restarts that end at the best value make more of them pointless
-_MANY_COORDINATES = 150
+_FEW_COORDINATES, _MANY_COORDINATES = 20, 150
 # Without a time limit, work on the bound ends at these gaps, as shares of the gain on offer.
 _SMALL_GAP = 0.02  # where steps are cheap
 _FAIR_GAP = 0.09
@@ -150,7 +151,7 @@ class _AscentSolve:
         """Ever tighter majorants, whose maximizers are good starts too."""
         for stage, sharper in enumerate(sharpen(self.run, self.majorant, self.peak)):
             self.majorant, self.peak = sharper
-            if stage & (stage - 1) == 0 and not self.run.closed:
+            if stage in _STAGES_TO_START_FROM and not self.run.closed:
                 explore(self.run, shaken(self.run, self.peak))
             yield None
 
@@ -180,8 +181,9 @@ class _AscentSolve:
         run, starts = self.run, other_starts(self.run)
         # Deformation takes several climbs, and beats random starts only where there are many local maxima.
         deforming_turn = 1 if self.problem.region.dim >= _MANY_COORDINATES else 4
+        may_deform = run.has_time_limit or self.problem.region.dim >= _FEW_COORDINATES
         for count in () if self.known.concave else itertools.count(1):
-            if self.majorant is not None and count % 8 == deforming_turn:
+            if self.majorant is not None and count % 8 == deforming_turn and may_deform:
                 start = deformed(run, self.majorant, self.peak, stages=6 + count // 2)
             else:
                 start = next(starts)
