@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drmax.arrays import Floats, Ints
+from drmax.domains.cholesky import TILE, factorize, fill_gram, remove_row, solve
 from drmax.kernels import dot, kernel, kernel_calling
 
 # Compressed rows or columns: starts, positions, values. A line that is stored in full skips its positions.
@@ -19,6 +20,7 @@ Lines: TypeAlias = tuple[Ints, NDArray[np.uint32], Floats]
 
 _MOST_STEPS = 600
 MOST_FACTORED = 250  # with more sparse rows in play, conjugate gradients beat a factorization
+_with_factors = kernel_calling(dot, factorize)
 
 
 def as_lines(matrix: Any) -> Lines:
@@ -110,61 +112,22 @@ def _block(rows: Lines, working: Ints, root: Floats) -> tuple[Lines, int]:
     return (ends, places, entries), width
 
 
-@kernel
+@_with_factors
 def _factor(block: Lines, width: int, damping: Floats) -> Floats:
     """The upper triangular R with RᵀR = BBᵀ + diag(damping)."""
     size = len(damping)
-    factor, pick, line = np.zeros((size, size)), np.zeros(size), np.empty(width)
-    for k in range(size):
-        pick[k] = 1.0
-        _combine(block, pick, line)
-        pick[k] = 0.0
-        row = factor[k, k:]
-        _products((block[0][k:], block[1], block[2]), line, row)
-        row[0] += damping[k]
-        for j in range(k):
-            weight = factor[j, k]
-            if weight != 0:
-                for i in range(np.uint64(k), np.uint64(size)):
-                    factor[k, i] -= weight * factor[j, i]
-        pivot = np.sqrt(max(row[0], damping[k]))
-        for i in range(len(row)):
-            row[i] /= pivot
-        row[0] = pivot
+    factor = np.zeros((size, size))
+    if size >= TILE and block[0][size] == size * width:
+        fill_gram(block[2][: size * width].reshape(size, width), factor)
+    else:
+        pick, line = np.zeros(size), np.empty(width)
+        for k in range(size):
+            pick[k] = 1.0
+            _combine(block, pick, line)
+            pick[k] = 0.0
+            _products((block[0][k:], block[1], block[2]), line, factor[k, k:])
+    factorize(factor, damping)
     return factor
-
-
-@kernel
-def _remove(factor: Floats, k: int) -> None:
-    """Take row k out of the factored system, by rotating its line into the later ones."""
-    size = len(factor)
-    for j in range(k + 1, size):
-        if factor[k, j] != 0:
-            length = np.sqrt(factor[j, j] ** 2 + factor[k, j] ** 2)
-            cosine, sine = factor[j, j] / length, factor[k, j] / length
-            for i in range(np.uint64(j), np.uint64(size)):
-                kept, spare = factor[j, i], factor[k, i]
-                factor[j, i], factor[k, i] = cosine * kept + sine * spare, cosine * spare - sine * kept
-    for j in range(size):
-        factor[j, k] = factor[k, j] = 0.0
-    factor[k, k] = 1.0
-
-
-@kernel
-def _solve(factor: Floats, right: Floats, out: Floats) -> None:
-    size = len(right)
-    for k in range(size):
-        out[k] = right[k]
-    for k in range(size):
-        value = out[k] = out[k] / factor[k, k]
-        if value != 0:
-            for i in range(np.uint64(k + 1), np.uint64(size)):
-                out[i] -= value * factor[k, i]
-    for k in range(size - 1, -1, -1):
-        value = out[k]
-        for i in range(np.uint64(k + 1), np.uint64(size)):
-            value -= factor[k, i] * out[i]
-        out[k] = value / factor[k, k]
 
 
 @kernel
@@ -177,18 +140,18 @@ def _reach(held: Floats, change: Floats, direction: Floats, sides: Floats) -> fl
     return reach
 
 
-@kernel
+@_with_factors
 def _step_by_factor(factor: Floats, residual: Floats, held: Floats, sides: Floats) -> Floats:
     """Walk towards the model's maximum, leaving behind each multiplier that reaches zero."""
     size = len(held)
     change, direction, right = np.zeros(size), np.empty(size), residual.copy()
     for _ in range(size + 1):
-        _solve(factor, right, direction)
+        solve(factor, right, direction)
         length = min(1.0, _reach(held, change, direction, sides))
         for k in range(size):
             if sides[k] * direction[k] < 0 and -(held[k] + change[k]) / direction[k] <= length * (1 + 1e-12):
                 change[k], right[k] = -held[k], 0.0
-                _remove(factor, k)
+                remove_row(factor, k)
             else:
                 change[k] += length * direction[k]
                 right[k] *= 1 - length
@@ -311,7 +274,7 @@ def _choose_rows(
     return size, error
 
 
-@kernel_calling(dot)
+@_with_factors
 def project_by_multipliers(
     y: Floats,
     scale: Floats,
