@@ -24,30 +24,30 @@ Outcome = TypeVar("Outcome")
 _FAST_MATH = {"reassoc", "contract", "nsz", "arcp"}
 
 
-def kernel(function: Kernel, *, allocates: bool = True) -> Kernel:
+def kernel(function: Kernel, *, brief: bool = False) -> Kernel:
     """Compile an array-only function on first use, cached on disk where a folder is writable.
 
     A cached kernel keeps a stale copy of a kernel from another file, so such a caller needs `kernel_calling`.
     Never return an array inside a tuple: Numba then turns a Ctrl-C into a SystemError.
     Give a sum over short arrays a loop of its own. A loop that also writes is vectorized only if its arrays lie
     far enough apart, so the last digits of its sum would depend on their addresses.
-    One that never `allocates` an array, nor returns one, is spared 25 ns of reference counting an argument.
+    A `brief` one makes no array. It keeps the GIL and counts no references, which spares 25 ns an argument.
     """
     # Without inlining, a fresh process and one that reads the cache run differently optimized copies of a callee.
-    options: dict[str, Any] = {"forceinline": True, "_nrt": allocates}
-    compiled = numba.njit(nogil=True, fastmath=_FAST_MATH, error_model="numpy", **options)(function)
+    options = {"forceinline": True, "nogil": not brief, "_nrt": not brief}
+    compiled = numba.njit(fastmath=_FAST_MATH, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
     return cast(Kernel, compiled)
 
 
-def kernel_calling(*kernels: Any, allocates: bool = True) -> Callable[[Kernel], Kernel]:
+def kernel_calling(*kernels: Any, brief: bool = False) -> Callable[[Kernel], Kernel]:
     """`kernel` for a caller of other files' kernels. Its name in the cache follows their source, so none is stale."""
     source = b"".join(Path(inspect.getfile(inspect.unwrap(called))).read_bytes() for called in kernels)
 
     def declare(function: Kernel) -> Kernel:
         function.__qualname__ += f"_{zlib.crc32(source):x}"
-        return kernel(function, allocates=allocates)
+        return kernel(function, brief=brief)
 
     return declare
 

@@ -122,7 +122,7 @@ def test_case_20_a_failed_write_leaves_the_old_state(tmp_path, monkeypatch):
 def test_case_21_each_answer_reaches_the_ticket_of_its_own_round(composition, monkeypatch):
     learner = composition.learner()
     play(learner, 5)
-    learner._shortcut = None  # it serves only rounds without a ticket, and would pass by the spies
+    learner._take(None)  # the shortcut serves only rounds without a ticket, and would pass by the spies
     inner, issued, received = learner._player, [], []
     ask, tell = inner.ask, inner.tell
     monkeypatch.setattr(inner, "ask", lambda: issued.append(ask()) or issued[-1])

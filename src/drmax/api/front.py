@@ -15,7 +15,7 @@ from drmax.api.answers import (
     scan,
     starting_point,
 )
-from drmax.api.shortcut import shortcut_for
+from drmax.api.shortcut import Shortcut, shortcut_for
 from drmax.arrays import Floats, as_count
 from drmax.domains.base import Domain
 from drmax.errors import InputError, unknown
@@ -32,7 +32,7 @@ MAX_OPEN_ROUNDS = 10_000
 MAX_OPEN_ENTRIES = 10**8  # open rounds × coordinates
 
 _DROPPED = -1  # in place of a closed round's number of queries
-_copy = np.ndarray.copy
+_THE_ACTION = np.empty((1, 0))  # in place of queries that are the action alone
 
 
 class Round:
@@ -66,7 +66,7 @@ class Round:
         return dict(zip(names, self.action.tolist(), strict=True))
 
     def __repr__(self) -> str:
-        return f"Round(id={self.id}, action={self.action!r}, {len(self._queries)} queries)"
+        return f"Round(id={self.id}, action={self.action!r}, {len(self.queries)} queries)"
 
 
 class OnlineLearner:
@@ -94,8 +94,7 @@ class OnlineLearner:
         self.recipe: tuple[str, Setting] | None = None  # the planner's method and setting, if it built this
         self._reader = reader_for(domain, self.feedback)
         self._player = _unwrapped(composition)
-        self._shortcut = shortcut_for(self._player, domain)
-        self._shows_as_is = self._shortcut is not None and self._shortcut.shows_as_is
+        self._take(shortcut_for(self._player, domain))
         self._most_open = max(16, min(MAX_OPEN_ROUNDS, MAX_OPEN_ENTRIES // domain.dim))
         self._lock = Lock()
         self._asked = 0
@@ -124,16 +123,18 @@ class OnlineLearner:
                     f"{len(self._open):,} rounds are open, which is the limit; "
                     f"tell or drop some first (the oldest is {next(iter(self._open))})"
                 )
-            action, queries, ticket = proposal = self._player.ask()
+            ascent = self._ascent
+            proposal: Proposal = self._player.ask() if ascent is None else (ascent.x, _THE_ACTION, None)
             id = self._asked = self._asked + 1
             self._open[id] = proposal
         finally:
             self._lock.release()
-        if ticket is not None or not self._shows_as_is:
+        if proposal[2] is not None or not self._shows_as_is:
             return self._converted(id, proposal)
         round = Round()
+        round._queries = action = proposal[0]
         round.id, round.action, round._domain = id, action.copy(), self.domain
-        round._queries, round._convert = queries, _copy
+        round._convert = _as_row
         return round
 
     def tell(self, id: int, observations: Any) -> None:
@@ -199,7 +200,10 @@ class OnlineLearner:
         with self._lock:
             return {
                 "asked": self._asked,
-                "open": [[id, *proposal] for id, proposal in self._open.items()],
+                "open": [
+                    [id, action, action[None] if self._ascent else queries, ticket]
+                    for id, (action, queries, ticket) in self._open.items()
+                ],
                 "closed": np.array(self._closed, np.int64),
                 "composition": state_of(self.composition),
             }
@@ -220,14 +224,20 @@ class OnlineLearner:
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes, _lock=Lock())
-        self._shortcut = shortcut_for(self._player, self.domain)
+        self._take(shortcut_for(self._player, self.domain))
+
+    def _take(self, shortcut: Shortcut | None) -> None:
+        self._shortcut = shortcut
+        self._shows_as_is = shortcut is not None and shortcut.shows_as_is
+        # A base learner that plays alone need not be asked: its point is the action and the one query.
+        self._ascent = shortcut.ascent if shortcut and shortcut.ascent is self._player else None
 
     def _converted(self, id: int, proposal: Proposal) -> Round:
         """A round in the user's units."""
         (action, queries, ticket), domain, round = proposal, self.domain, Round()
         round.id, round.action, round._domain = id, domain.from_unit(action), domain
         if ticket is None and self._shortcut is not None:  # the action is the one query
-            round._queries, round._convert = round.action[None].copy(), None
+            round._queries, round._convert = _as_row(round.action), None
         else:
             round._queries, round._convert = queries, domain.from_unit
         return round
@@ -247,6 +257,10 @@ class OnlineLearner:
             raise InputError(f"round {id} was dropped, so it cannot be told")
         if scan(self._reader.entries(observations, count))[0] != fingerprint:
             raise InputError(f"round {id} was already told, with other observations")
+
+
+def _as_row(point: Floats) -> Floats:
+    return point[None].copy()
 
 
 def _unwrapped(composition: Learner) -> Learner:

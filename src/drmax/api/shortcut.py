@@ -21,8 +21,9 @@ from drmax.online.ensemble import STEP, StepEnsemble, mix, settle
 from drmax.online.guard import Guard
 from drmax.online.projected import Ascent, ProjectedAscent
 
-_fused = kernel_calling(scan, dot, step_on_budget, settle, allocates=False)
+_fused = kernel_calling(scan, dot, step_on_budget, settle, brief=True)
 _empty = np.empty
+_LONGEST = 200_000  # coordinates; a longer step would keep other threads waiting
 
 
 @_fused
@@ -166,7 +167,7 @@ def shortcut_for(player: Learner, domain: Domain) -> Shortcut | None:
     kind, region = type(base), domain.region
     if not (isinstance(base, Ascent) and kind.ask is Ascent.ask and kind.tell is Ascent.tell):
         return None
-    if isinstance(region, BudgetRegion) and region.dim == domain.dim:
+    if isinstance(region, BudgetRegion) and region.dim == domain.dim <= _LONGEST:
         if isinstance(base, ProjectedAscent) and type(base).ascend is ProjectedAscent.ascend:
             if not base.mu and base.step is None:
                 return _AscentOnBudget(base, domain, region, base.reach)
