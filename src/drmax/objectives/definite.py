@@ -141,3 +141,22 @@ def _regular_log_det(root: Floats, inverse_diagonal: Floats, diagonal: Floats) -
             return -np.inf
         total -= 2 * np.log(root[i, i])
     return total
+
+
+@kernel
+def weighted_rows(rows: Floats, x: Floats, known: Floats) -> Floats:
+    """A matrix R with RᵀR = knownᵀknown + rowsᵀdiag(x)rows: the known rows, and those in use times √x."""
+    count, size = len(known), rows.shape[1]
+    for i in range(len(x)):
+        count += x[i] > 0
+    weighted, count = np.empty((count, size)), len(known)
+    for i in range(len(known)):
+        for j in range(size):
+            weighted[i, j] = known[i, j]
+    for i in range(len(x)):
+        if x[i] > 0:
+            root = np.sqrt(x[i])
+            for j in range(size):
+                weighted[count, j] = root * rows[i, j]
+            count += 1
+    return weighted

@@ -12,11 +12,10 @@ from drmax.arrays import Floats, as_names, as_vector, require_within, row_names
 from drmax.domains.base import Domain
 from drmax.domains.budget import Budget
 from drmax.errors import InputError
-from drmax.kernels import kernel
 from drmax.matrices import as_dense
 from drmax.objectives.annealing import whole_bounds
 from drmax.objectives.base import Objective
-from drmax.objectives.definite import EPSILON, inverse_root, squares
+from drmax.objectives.definite import EPSILON, inverse_root, squares, weighted_rows
 from drmax.objectives.design_moves import DesignTracker, exchange_runs
 from drmax.objectives.diminishing import corner_properties
 from drmax.objectives.tracker import Tracker
@@ -58,7 +57,7 @@ class Design(Objective):
 
     def factored(self, x: Floats) -> tuple[bool, float, Floats]:
         """Whether M is regular, then `inverse_root` of M; or else of M with a small ridge."""
-        weighted = _weighted_rows(self.rows, x, self._known)
+        weighted = weighted_rows(self.rows, x, self._known)
         found = inverse_root(weighted.T @ weighted) if self._estimable else None
         # A direction in which the rows hold nothing but rounding error has a huge variance.
         if found is not None and max(variances := found.inverse_diagonal.tolist()) < 1e24 * min(variances):
@@ -160,22 +159,3 @@ def _prior_rows(prior: Any, size: int) -> Floats:
     kept = values > 10 * size * EPSILON
     rows: Floats = (vectors[:, kept] * np.sqrt(values[kept])).T * lengths
     return rows
-
-
-@kernel
-def _weighted_rows(rows: Floats, x: Floats, known: Floats) -> Floats:
-    """A matrix R with RᵀR = M: the prior's rows, and those of the candidates in use times √x."""
-    count, size = len(known), rows.shape[1]
-    for i in range(len(x)):
-        count += x[i] > 0
-    weighted, count = np.empty((count, size)), len(known)
-    for i in range(len(known)):
-        for j in range(size):
-            weighted[i, j] = known[i, j]
-    for i in range(len(x)):
-        if x[i] > 0:
-            root = np.sqrt(x[i])
-            for j in range(size):
-                weighted[count, j] = root * rows[i, j]
-            count += 1
-    return weighted

@@ -76,8 +76,10 @@ class MatrixKernel(Kernel):
 
     def rows(self, items: Ints) -> Floats:
         require_dense_fits(len(items), self.rank, "this DPP")
-        rows = self._matrix[items]
-        return np.asarray(rows if isinstance(rows, np.ndarray) else rows.toarray())
+        matrix = self._matrix
+        return (
+            matrix.take(items, 0) if isinstance(matrix, np.ndarray) else np.asarray(matrix[items].toarray())
+        )
 
     def softmax(self, x: Floats) -> Evaluation | None:
         (support,) = x.nonzero()

@@ -3,7 +3,8 @@
 import numpy as np
 
 from drmax.arrays import Floats
-from drmax.objectives.definite import gram, inverse_root, squares, whitened
+from drmax.kernels import kernel
+from drmax.objectives.definite import gram, inverse_root, squares, weighted_rows, whitened
 from drmax.objectives.dpp_kernels import Kernel
 from drmax.objectives.majorant import Majorant
 from drmax.theory.cuts import Plane
@@ -12,6 +13,7 @@ _MAX_LINX_ITEMS = 1000
 _MAX_SPECTRUM = 1500
 _LINX_STAGES = 40
 _DAMPING = 0.02
+_BALANCED = 0.1  # no scale changes by more than this share
 
 
 class Hadamard(Majorant):
@@ -22,7 +24,8 @@ class Hadamard(Majorant):
         self._diagonal = np.maximum(kernel.diagonal, 1e-30 * kernel.diagonal.max() + 1e-300)
 
     def evaluate(self, x: Floats) -> tuple[float, Floats]:
-        return _log_mixture(x, self._diagonal, np.ones(len(x)), whole=self._whole)
+        slope = np.zeros(len(x))
+        return _log_mixture(x, self._diagonal, np.ones(len(x)), self._whole, slope), slope
 
     def sharpened(self, x: Floats) -> Majorant | None:
         if self._whole and self._kernel.rank <= _MAX_SPECTRUM:
@@ -104,16 +107,15 @@ class Linx(Majorant):
         linx = cls(kernel.rows(np.arange(size)), scales, 0, whole=whole)
         even = np.full(size, np.clip(x.mean(), 0.5 / size, 1 - 0.5 / size))
         for _ in range(8):
-            linx._scales = linx._rescaled(even)
+            before, linx._scales = linx._scales, linx._rescaled(even)
+            if np.abs(linx._scales / before - 1).max() < _BALANCED:
+                break
         return linx
 
     def _leverages(self, x: Floats) -> tuple[float, Floats] | None:
         """log det F, and for each item the slopes of log det F in its two weights, x_i and 1 − x_i."""
-        chosen, left = self._scales * (x, 1 - x)
-        support = np.flatnonzero(chosen)
-        rows = self._matrix[support] * np.sqrt(chosen[support, None])
-        mixture = gram(rows)
-        mixture.flat[:: len(x) + 1] += left
+        mixture = gram(weighted_rows(self._matrix, self._scales[0] * x, self._matrix[:0]))
+        mixture.flat[:: len(x) + 1] += self._scales[1] * (1 - x)
         factored = inverse_root(mixture)
         if factored is None:
             return None
@@ -125,10 +127,11 @@ class Linx(Majorant):
         if found is None:
             return -np.inf, 0.5 - x
         log_det, (chosen, left) = found
-        value, slope = _log_mixture(x, *(1 / self._scales), whole=self._whole)
+        slope, inverses = chosen - left, 1 / self._scales
+        value = _log_mixture(x, inverses[0], inverses[1], self._whole, slope)
         # The traces cancel exactly in theory; with them the tangent is above for any computed inverse.
         trace = float(chosen @ x + left @ (1 - x))
-        return (log_det + trace - len(x) + value) / 2, (chosen - left + slope) / 2
+        return (log_det + trace - len(x) + value) / 2, slope / 2
 
     def sharpened(self, x: Floats) -> Majorant | None:
         if self._stage == _LINX_STAGES:
@@ -145,10 +148,17 @@ class Linx(Majorant):
         return rescaled
 
 
-def _log_mixture(x: Floats, chosen: Floats, left: Floats, *, whole: bool) -> tuple[float, Floats]:
-    """Σ log(x·chosen + (1−x)·left) with its gradient, or the chord of each term if `whole`."""
-    if whole:
-        slope = np.log(chosen) - np.log(left)
-        return float(slope @ x + np.log(left).sum()), slope
-    mixture = x * chosen + (1 - x) * left
-    return float(np.log(mixture).sum()), (chosen - left) / mixture
+@kernel
+def _log_mixture(x: Floats, chosen: Floats, left: Floats, whole: bool, slope: Floats) -> float:
+    """Σ log(x·chosen + (1−x)·left), or the chord of each term if `whole`. Its gradient is added to `slope`."""
+    value = 0.0
+    for i in range(len(x)):
+        if whole:
+            rise = np.log(chosen[i]) - np.log(left[i])
+            value += rise * x[i] + np.log(left[i])
+        else:
+            mixture = x[i] * chosen[i] + (1 - x[i]) * left[i]
+            rise = (chosen[i] - left[i]) / mixture
+            value += np.log(mixture)
+        slope[i] += rise
+    return value
