@@ -245,3 +245,21 @@ def test_a_learner_without_a_model_starts_near_the_best_feasible_past_plan(feedb
 def test_the_paper_promises_nothing_of_runs_shorter_than_its_horizon():
     learner = Composition("paper", "bandit", "monotone-origin").learner(horizon=5000)
     assert "T is at least the horizon, 5,000" in str(learner.guarantee)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float32])
+def test_a_point_of_another_type_is_read_by_its_value(dtype, rng):
+    K, gradients = domains.Budget(4, 2), rng.standard_normal((6, 4))
+    learners = [drmax.OnlineLearner(K, online.OGA(K)) for _ in range(2)]
+    for learner, point in zip(
+        learners, (np.array([1, 0, 0, 1], dtype), np.array([1.0, 0, 0, 1])), strict=True
+    ):
+        learner.tell(learner.ask().id, gradients[0])
+        learner.composition.start_at(point)
+        learner.tell(learner.ask().id, gradients[1])
+        state = learner.state()
+        state["composition"]["x"] = point
+        learner.resume(state)
+        for gradient in gradients:
+            learner.tell(learner.ask().id, gradient.astype(np.float32))
+    np.testing.assert_allclose(learners[0].recommend(), learners[1].recommend(), atol=1e-12)

@@ -212,6 +212,7 @@ class OnlineLearner:
         """Take the `state()` of a learner that was built in the same way."""
         with self._lock:
             restore(self.composition, state["composition"])
+            self._take(shortcut_for(self._player, self.domain))
             self._asked = state["asked"]
             self._open = {id: (action, queries, ticket) for id, action, queries, ticket in state["open"]}
             self._closed = deque(map(tuple, state["closed"].tolist()), maxlen=REMEMBERED_ROUNDS)

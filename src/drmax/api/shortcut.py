@@ -117,10 +117,13 @@ class _OnBudget(Shortcut):
         self.step: Callable[..., tuple[int, float]] = self._first_step
 
     def _first_step(self, *arguments: Any) -> tuple[int, float]:
-        """The types never change: the reader hands on ready arrays only, and the rest are the learner's own."""
-        compiled = _ascend_all if isinstance(self.ascent, StepEnsemble) else _ascend
-        self.step = unchecked(compiled, *arguments)
-        return self.step(*arguments)
+        """Once all arrays are ready they stay so: the reader hands on no others, and the rest are the steps' own."""
+        compiled: Callable[..., tuple[int, float]] = (
+            _ascend_all if isinstance(self.ascent, StepEnsemble) else _ascend
+        )
+        if all(part is None or type(part) is float or is_ready(part) for part in arguments):
+            self.step = unchecked(compiled, *arguments)
+        return compiled(*arguments)
 
 
 class _AscentOnBudget(_OnBudget):

@@ -62,7 +62,7 @@ class Ascent(Learner):
         return self.x
 
     def start_at(self, z: Floats) -> None:
-        self.x = z.copy()
+        self.x = np.array(z, float)
 
     def observe(self, z: Floats, answer: Floats | float) -> None:
         """Count it as a round that was played at z, or as near to it as the set allows."""
