@@ -47,3 +47,30 @@ def test_other_limits_get_a_feasible_plan_and_a_true_bound(kind, K, rng):
     assert K.contains(result.x)
     corners = (K.maximize_linear(g) for g in rng.random((200, 7)))
     assert max(map(f.value, corners)) <= result.upper_bound + 1e-12
+
+
+@pytest.mark.parametrize("kind", [Coverage, FacilityLocation])
+def test_a_source_that_adds_nothing_is_bought_only_if_it_must_be(kind):
+    f = kind([[0, 0, 0, 0.5], [1, 1, 0, 0], [0, 0, 1, 0]], [1, 1, 0])
+    result = drmax.maximize(f, Budget(4, 3))
+    assert (result.value, result.x.sum()) == (1.5, 2)
+    assert drmax.maximize(f, Budget(4, 3, exact=True)).x.sum() == 3
+
+
+@pytest.mark.parametrize("kind", [Coverage, FacilityLocation])
+def test_a_subclass_with_other_values_is_not_solved_from_the_table(kind):
+    class Bonus(kind):
+        def evaluate(self, x):
+            value, gradient = super().evaluate(x)
+            return value + 2 * x[2], gradient + np.array([0, 0, 2])
+
+        def majorant(self, lower, upper):
+            return None
+
+    assert drmax.maximize(Bonus([[0.5, 0.1, 0.2]]), Budget(3, 1)).value == pytest.approx(2.2)
+
+
+def test_a_long_reach_leaves_the_answer_optimal():
+    f = FacilityLocation.from_distances([[0, 4, 7], [4, 0, 3], [7, 3, 0]], reach=1e9)
+    result = drmax.maximize(f, Budget(3, 2))
+    assert (result.value, result.status) == (-3, "optimal")

@@ -269,3 +269,16 @@ def test_the_tangent_at_zero_bounds_a_function_without_a_known_floor():
     )
     result = drmax.maximize(f, Box(3))
     assert (result.value, result.upper_bound, result.status) == (0, 0, "optimal")
+
+
+def test_an_objective_may_give_its_value_as_an_array_of_no_axes():
+    class Logs(drmax.objectives.Objective):
+        dim = 3
+
+        def evaluate(self, x):
+            return np.array(np.log1p(x).sum()), 1 / (1 + x)
+
+        def properties(self, lower, upper):
+            return drmax.Properties(concave=True)
+
+    assert drmax.maximize(Logs(), Budget(3, 1)).value == pytest.approx(3 * np.log(4 / 3))

@@ -13,11 +13,11 @@ from drmax.domains.base import Domain
 from drmax.domains.budget import Budget
 from drmax.kernels import kernel
 from drmax.objectives.base import Bracket
+from drmax.objectives.definite import EPSILON
 
 _MOST_WORK = 1e7  # sets × targets; past it, climbing and bounding take less time
 _SET_UP = 50  # the cost of a set, in targets
 _MOST_SOURCES = 300
-_ROUNDING = 1e-12
 
 
 def few_sets_of(domain: Domain, targets: int) -> int:
@@ -29,15 +29,20 @@ def few_sets_of(domain: Domain, targets: int) -> int:
         return 0
     bought = min(domain.total / costs.pop(), domain.dim)
     size = round(bought)
-    work = (math.comb(domain.dim + 1, size) + 20 * domain.dim) * (targets + _SET_UP)
-    return size if abs(bought - size) <= _ROUNDING / 10 and work <= _MOST_WORK else 0
+    work = (math.comb(domain.dim + 1, size) + 20 * domain.dim + 2 * size**2) * (targets + _SET_UP)
+    return size if abs(bought - size) <= 2 * size * EPSILON and work <= _MOST_WORK else 0
 
 
-def best_set(table: Floats, weights: Floats, size: int, *, chances: bool, offset: float = 0.0) -> Bracket:
+def best_set(
+    table: Floats, weights: Floats, size: int, domain: Domain, *, chances: bool, offset: float = 0.0
+) -> Bracket:
     """`table` is targets × sources: independent `chances` of covering, or else worths of which the best counts."""
-    x = np.zeros(table.shape[1])
-    value = _try_all(np.ascontiguousarray(table.T), weights, size, chances, x)
-    return Bracket(x, offset + value, offset + value * (1 + _ROUNDING))
+    x, by_source = np.zeros(domain.dim), np.ascontiguousarray(table.T)
+    value = _try_all(by_source, weights, size, chances, x)
+    if domain.region.contains_origin:
+        _drop_idle(by_source, weights, chances, x)
+    rounding = (len(weights) + 8 * size) * EPSILON * value
+    return Bracket(x, offset + value, offset + value + rounding)
 
 
 @kernel
@@ -67,6 +72,20 @@ def _try_all(table: Floats, weights: Floats, size: int, chances: bool, x: Floats
         depth -= 1
         source = int(chosen[depth]) + 1
     return best
+
+
+@kernel
+def _drop_idle(table: Floats, weights: Floats, chances: bool, x: Floats) -> None:
+    """Leave out each chosen source that adds nothing to the others."""
+    for source in range(len(x)):
+        if x[source]:
+            x[source], served = 0.0, np.zeros(len(weights))
+            for other in range(len(x)):
+                for t in range(len(weights) if x[other] else 0):
+                    served[t] = _joined(served[t], table[other, t], chances)
+            for t in range(len(weights)):
+                if weights[t] > 0 and _joined(served[t], table[source, t], chances) > served[t]:
+                    x[source] = 1.0
 
 
 @kernel

@@ -41,8 +41,8 @@ class Coverage(Reach):
         return CoverageMajorant(self)
 
     def brackets(self, domain: Domain) -> Iterator[Bracket]:
-        if size := few_sets_of(domain, len(self.worths)):
-            yield best_set(self.links.toarray(), self.worths, size, chances=True)
+        if type(self).evaluate is Coverage.evaluate and (size := few_sets_of(domain, len(self.worths))):
+            yield best_set(self.links.toarray(), self.worths, size, domain, chances=True)
 
     def search(
         self, x: Floats, domain: Domain, rng: np.random.Generator, *, integer: bool

@@ -159,8 +159,10 @@ class FacilityLocation(Objective):
         return FacilityMajorant(self._ranking_at, self.weights, self._offset)
 
     def brackets(self, domain: Domain) -> Iterator[Bracket]:
-        if size := few_sets_of(domain, len(self.weights)):
-            yield best_set(self.similarities.table(), self.weights, size, chances=False, offset=self._offset)
+        is_plain = type(self).evaluate is FacilityLocation.evaluate
+        if is_plain and (size := few_sets_of(domain, len(self.weights))):
+            table = self.similarities.table()
+            yield best_set(table, self.weights, size, domain, chances=False, offset=self._offset)
 
     def tracker(self, x: Floats) -> Tracker:
         is_nearly_empty = self.similarities.is_dense and np.count_nonzero(x) < 3

@@ -96,12 +96,8 @@ def ascend(
     return best
 
 
-@kernel
 def all_finite(value: float, slope: Floats) -> bool:
-    finite = 0
-    for i in range(len(slope)):
-        finite += abs(slope[i]) < np.inf
-    return abs(value) < np.inf and finite == len(slope)
+    return math.isfinite(value) and _finite_count(slope) == len(slope)
 
 
 def _finite_start(evaluate: Evaluate, region: Region, z: Floats) -> Ascent:
@@ -132,6 +128,14 @@ def _line_search(
             share *= min(max(share * promise / (2 * shortfall), 0.1), 0.5) if shortfall > 0 else 0.5
         trial = (1 - share) * here.z + share * target
     return None
+
+
+@kernel
+def _finite_count(slope: Floats) -> int:
+    count = 0
+    for i in range(len(slope)):
+        count += abs(slope[i]) < np.inf
+    return count
 
 
 @kernel

@@ -29,7 +29,7 @@ _STAGES_TO_START_FROM = (0, 1, 4, 8, 16, 32, 64)  # the later maximizers differ 
 _MOST_CUTS = 12
 _MOST_CONCAVE_CUTS = 60
 _CONFIRMATIONS = 2  # this many restarts that end at the best value make more of them pointless
-_FEW_COORDINATES, _MANY_COORDINATES = 20, 150
+_MANY_COORDINATES = 150
 # Without a time limit, work on the bound ends at these gaps, as shares of the gain on offer.
 _SMALL_GAP = 0.02  # where steps are cheap
 _FAIR_GAP = 0.09
@@ -181,9 +181,8 @@ class _AscentSolve:
         run, starts = self.run, other_starts(self.run)
         # Deformation takes several climbs, and beats random starts only where there are many local maxima.
         deforming_turn = 1 if self.problem.region.dim >= _MANY_COORDINATES else 4
-        may_deform = run.has_time_limit or self.problem.region.dim >= _FEW_COORDINATES
         for count in () if self.known.concave else itertools.count(1):
-            if self.majorant is not None and count % 8 == deforming_turn and may_deform:
+            if self.majorant is not None and count % 8 == deforming_turn:
                 start = deformed(run, self.majorant, self.peak, stages=6 + count // 2)
             else:
                 start = next(starts)
