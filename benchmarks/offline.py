@@ -56,6 +56,11 @@ SUITES = {
             *(make.quadratic, make.revenue, make.design, make.dpp),
         )
         for dim in (10, 30, 100)
+    ]
+    # These have too many sets to try.
+    + [
+        (f"{name}, 9 to choose", 30, family, partial(make.budget, share=0.3), 1)
+        for name, family in (("coverage", make.coverage), ("facility location", make.facility_location))
     ],
     "polytopes": [
         ("budget allocation", 1000, make.budget_allocation, make.polytope, 2),

@@ -25,7 +25,6 @@ _SPARE_WORK = 3e5  # optional climbs × the multiply-adds of one step
 _SEARCH_POINTS = 3
 _MOST_RESTARTS = 16
 _MOST_STAGES = 3
-_STAGES_TO_START_FROM = (0, 1, 4, 8, 16, 32, 64)  # the later maximizers differ ever less
 _MOST_CUTS = 12
 _MOST_CONCAVE_CUTS = 60
 _CONFIRMATIONS = 2  # this many restarts that end at the best value make more of them pointless
@@ -151,7 +150,7 @@ class _AscentSolve:
         """Ever tighter majorants, whose maximizers are good starts too."""
         for stage, sharper in enumerate(sharpen(self.run, self.majorant, self.peak)):
             self.majorant, self.peak = sharper
-            if stage in _STAGES_TO_START_FROM and not self.run.closed:
+            if stage & (stage - 1) == 0 and not self.run.closed:
                 explore(self.run, shaken(self.run, self.peak))
             yield None
 
@@ -183,7 +182,8 @@ class _AscentSolve:
         deforming_turn = 1 if self.problem.region.dim >= _MANY_COORDINATES else 4
         for count in () if self.known.concave else itertools.count(1):
             if self.majorant is not None and count % 8 == deforming_turn:
-                start = deformed(run, self.majorant, self.peak, stages=6 + count // 2)
+                stages = min(6 + count // 2, math.inf if run.has_time_limit else self.problem.region.dim // 3)
+                start = deformed(run, self.majorant, self.peak, int(stages))
             else:
                 start = next(starts)
             yield explore(run, start)
