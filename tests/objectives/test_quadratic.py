@@ -164,3 +164,13 @@ def test_a_nearly_symmetric_sparse_matrix_counts_by_its_symmetric_part(flaw, rng
         H[(59, 0) if flaw == "last row" else (9, 5)] = 0 if flaw == "missing" else 7
     x = rng.random(60)
     np.testing.assert_allclose(Quadratic(sparse.csr_array(H), 0).gradient(x), (H + H.T) @ x / 2)
+
+
+@pytest.mark.parametrize("corner", [-1.0, 3.0])
+def test_a_large_dense_matrix_counts_by_its_symmetric_part_and_is_left_alone(corner, rng):
+    H = -np.ones((503, 503))
+    H[502, 501] = corner
+    f, x = Quadratic(H, 0), rng.random(503)
+    np.testing.assert_allclose(f.gradient(x), (H + H.T) @ x / 2)
+    assert f.properties(np.zeros(503), np.ones(503)).dr_submodular == (corner < 0)
+    assert (H[502, 501], H[501, 502]) == (corner, -1)

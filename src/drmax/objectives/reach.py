@@ -25,6 +25,7 @@ from drmax.objectives.tracker import Tracker
 
 # Below this many entries a thread costs more than it saves. Each part has a gradient of its own to add up.
 _ENTRIES_A_PART = 80_000
+_HEAD_START = 40_000  # entries that the caller gets through while another thread wakes
 _PARTS = 2
 _PARTS_WHEN_HUGE = 4
 _WINDOW = 2048  # so many targets' entries stay in the cache while they are sorted
@@ -46,9 +47,13 @@ class Reach(Objective):
         require_within(weights, "a weight", 0)
         self.cost = 2.0 * rows.nnz + 10 * targets + self.dim
         self._edges = _part_edges(rows)
-        # Unsigned indices spare the kernels a test for negative ones.
-        self._starts, self._sources = np.zeros(targets + 1, np.uint32), np.empty(rows.nnz, np.uint32)
-        self.entries, self.worths = np.empty(rows.nnz), np.empty(targets)
+        # One block costs fewer page faults than four. Unsigned indices spare the kernels a test for negative ones.
+        size = rows.nnz + targets
+        block = np.empty(size + size // 2 + 1)
+        indices = block[size:].view(np.uint32)
+        self.entries, self.worths = block[: rows.nnz], block[rows.nnz : size]
+        self._sources, self._starts = indices[: rows.nnz], indices[rows.nnz : size + 1]
+        self._starts[0] = 0
         given = (rows.indptr.view(np.uint32), rows.indices.view(np.uint32), rows.data, weights)
 
         def copy(part: int) -> None:
@@ -105,7 +110,8 @@ def _part_edges(rows: Rows) -> list[int]:
     if entries < _PARTS * _ENTRIES_A_PART or entries < 4 * sources:
         return [0, targets]
     parts = _PARTS_WHEN_HUGE if entries > 100 * _ENTRIES_A_PART else _PARTS
-    inner = np.searchsorted(rows.indptr, np.arange(1, parts, dtype=np.int32) * np.int32(entries // parts))
+    share = (entries - _HEAD_START) // parts
+    inner = np.searchsorted(rows.indptr, _HEAD_START + share * np.arange(1, parts, dtype=np.int32))
     return [0, *inner.tolist(), targets]
 
 

@@ -1,19 +1,20 @@
 """Symmetric matrices, dense or sparse, in one layout for the kernels of quadratic objectives."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from scipy import sparse
 
 from drmax.arrays import Floats, Ints, as_any_floats
 from drmax.errors import InputError
-from drmax.kernels import kernel
+from drmax.kernels import in_parallel, kernel
 from drmax.matrices import as_dense, as_rows
 
 _NO_COLUMNS = np.empty(0, np.uint32)
 _TILE = 8
-_TINY = 40
+_TINY, _LARGE = 40, 500
 
 
 class Symmetric:
@@ -57,9 +58,20 @@ class Symmetric:
                     return cls(matrix * (2 * factor))
                 return cls(factor * (matrix + matrix.T))
             matrix = matrix.toarray()
-        total = matrix * (2 * factor)
-        _symmetrize(total)
-        return cls(total)
+
+        def copy() -> Symmetric:
+            scaled = cls(matrix * (2 * factor))
+            scaled.signed_sums(np.ones(scaled.size))  # kept for later, while the copy is in the cache
+            return scaled
+
+        tasks: tuple[Callable[[], Any], ...] = (copy, lambda: _mirror(matrix, False))
+        total, is_symmetric = (
+            in_parallel(lambda k: tasks[k](), 2) if len(matrix) >= _LARGE else (task() for task in tasks)
+        )
+        if is_symmetric:
+            return cast(Self, total)
+        _mirror(total.matrix, True)
+        return cls(total.matrix)
 
     @classmethod
     def zero(cls, size: int) -> Self:
@@ -104,8 +116,8 @@ class Symmetric:
 
 
 @kernel
-def _symmetrize(matrix: Floats) -> None:
-    """Average each entry with its mirror image. A symmetric matrix is only read."""
+def _mirror(matrix: Floats, mend: bool) -> bool:
+    """Whether each entry ends equal to its mirror image. Only with `mend` are unequal ones averaged."""
     size = np.uint64(len(matrix))
     for top in range(np.uint64(0), size, np.uint64(_TILE)):
         bottom = min(top + np.uint64(_TILE), size)
@@ -113,7 +125,10 @@ def _symmetrize(matrix: Floats) -> None:
             for i in range(top, bottom):
                 above, below = matrix[i, j], matrix[j, i]
                 if above != below:
+                    if not mend:
+                        return False
                     matrix[i, j] = matrix[j, i] = 0.5 * above + 0.5 * below
+    return True
 
 
 @kernel
