@@ -16,6 +16,7 @@ from benchmarks.harness import best_time, print_table, verdict
 
 CLOSE = 1e-3  # a run qualifies within this share of the best value
 PATIENCE = 8.0  # seconds that a peer gets
+REST = 0.3  # seconds before each entrant, while the last one's BLAS threads stop spinning
 
 SPARSE = partial(make.quadratic, entries_a_row=10)
 LOOSE_ROWS = partial(make.polytope, share=0.3)
@@ -92,6 +93,7 @@ def peer_runs(family, limits, only_slsqp, reference):
     if family.expression and not only_slsqp:
         entrants.append(("cvxpy", lambda: peers.cvxpy_conic(family.expression, limits, patience)))
     for name, solve in entrants:
+        time.sleep(REST)
         began = time.perf_counter()
         try:
             x = solve()
@@ -110,6 +112,7 @@ def peer_runs(family, limits, only_slsqp, reference):
 def compare(label, dim, make_family, make_limits, target, each_peer):
     rng = np.random.default_rng(dim)
     family, limits = make_family(dim, rng), make_limits(dim, rng)
+    time.sleep(REST)
     seconds, ours = best_time(lambda: drmax.maximize(family.objective(), limits.domain()), repeats=9)
     assert np.isclose(family.evaluate(ours.x)[0], ours.value)
     runs = peer_runs(family, limits, target == 1, ours.value)
