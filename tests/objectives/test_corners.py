@@ -64,10 +64,9 @@ def test_a_subclass_with_other_values_is_not_solved_from_the_table(kind):
             value, gradient = super().evaluate(x)
             return value + 2 * x[2], gradient + np.array([0, 0, 2])
 
-        def majorant(self, lower, upper):
-            return None
-
-    assert drmax.maximize(Bonus([[0.5, 0.1, 0.2]]), Budget(3, 1)).value == pytest.approx(2.2)
+    for integer in (False, True):
+        result = drmax.maximize(Bonus([[0.5, 0.1, 0.2]]), Budget(3, 1), integer=integer)
+        assert (result.value, result.upper_bound) == pytest.approx((2.2, 2.2))
 
 
 def test_a_long_reach_leaves_the_answer_optimal():

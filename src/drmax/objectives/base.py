@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from drmax.errors import InputError
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.tracker import Tracker
 from drmax.theory.properties import Properties
+
+_VALUE_HOOKS = {"evaluate_value", "tangent", "majorant", "whole_number_majorant", "brackets", "tracker"}
 
 
 class Assessment(NamedTuple):
@@ -60,6 +62,14 @@ class Objective(ABC):
     exact_at_whole_numbers: bool = False  # for a noisy objective
     counts_from_zero: bool = False  # tolerances are shares of |f| itself, as for a cost
     cost: float = 0.0  # about how many multiply-adds `evaluate` takes; 0 if unknown
+
+    def __init_subclass__(cls) -> None:
+        """A class that replaces its parent's `evaluate` does not inherit the shortcuts to the parent's values."""
+        super().__init_subclass__()
+        inherited = cast(Any, super(cls, cls)).evaluate
+        if "evaluate" in vars(cls) and not getattr(inherited, "__isabstractmethod__", False):
+            for hook in _VALUE_HOOKS - vars(cls).keys():
+                setattr(cls, hook, vars(Objective)[hook])
 
     def value(self, x: Any) -> float:
         """f(x), for x given in order or by name."""

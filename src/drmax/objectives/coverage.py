@@ -41,7 +41,7 @@ class Coverage(Reach):
         return CoverageMajorant(self)
 
     def brackets(self, domain: Domain) -> Iterator[Bracket]:
-        if type(self).evaluate is Coverage.evaluate and (size := few_sets_of(domain, len(self.worths))):
+        if size := few_sets_of(domain, len(self.worths)):
             yield best_set(self.links.toarray(), self.worths, size, domain, chances=True)
 
     def search(

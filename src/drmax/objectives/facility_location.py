@@ -159,8 +159,7 @@ class FacilityLocation(Objective):
         return FacilityMajorant(self._ranking_at, self.weights, self._offset)
 
     def brackets(self, domain: Domain) -> Iterator[Bracket]:
-        is_plain = type(self).evaluate is FacilityLocation.evaluate
-        if is_plain and (size := few_sets_of(domain, len(self.weights))):
+        if size := few_sets_of(domain, len(self.weights)):
             table = self.similarities.table()
             yield best_set(table, self.weights, size, domain, chances=False, offset=self._offset)
 
