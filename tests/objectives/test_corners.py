@@ -5,7 +5,7 @@ import pytest
 
 import drmax
 from drmax.domains import Budget, Groups
-from drmax.objectives import Coverage, FacilityLocation
+from drmax.objectives import Coverage, FacilityLocation, Influence
 
 MODELS = [Coverage, FacilityLocation, FacilityLocation.from_distances]
 
@@ -73,3 +73,26 @@ def test_a_long_reach_leaves_the_answer_optimal():
     f = FacilityLocation.from_distances([[0, 4, 7], [4, 0, 3], [7, 3, 0]], reach=1e9)
     result = drmax.maximize(f, Budget(3, 2))
     assert (result.value, result.status) == (-3, "optimal")
+
+
+class BonusMixin:
+    def evaluate(self, x):
+        value, gradient = super().evaluate(x)
+        return value + 20 * x[2], gradient + np.array([0, 0, 20])
+
+
+@pytest.mark.parametrize("integer", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "data"),
+    [
+        (Coverage, [[[0.5, 0.1, 0.2]]]),
+        (FacilityLocation, [[[0.5, 0.1, 0.2]]]),
+        (Influence, [[(0, 1), (1, 2)], 0.5]),
+    ],
+)
+def test_a_mixin_with_other_values_is_solved_on_those(kind, data, integer):
+    f = type("Bonus", (BonusMixin, kind), {})(*data)
+    best = f.evaluate(np.array([0.0, 0, 1]))[0]
+    result = drmax.maximize(f, Budget(3, 1), integer=integer)
+    assert best > 20
+    assert (result.value, result.upper_bound) == pytest.approx((best, best))

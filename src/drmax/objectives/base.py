@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, cast
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from drmax.errors import InputError
 from drmax.objectives.majorant import Majorant
 from drmax.objectives.tracker import Tracker
 from drmax.theory.properties import Properties
-
-_VALUE_HOOKS = {"evaluate_value", "tangent", "majorant", "whole_number_majorant", "brackets", "tracker"}
 
 
 class Assessment(NamedTuple):
@@ -62,14 +60,21 @@ class Objective(ABC):
     exact_at_whole_numbers: bool = False  # for a noisy objective
     counts_from_zero: bool = False  # tolerances are shares of |f| itself, as for a cost
     cost: float = 0.0  # about how many multiply-adds `evaluate` takes; 0 if unknown
+    # The hooks that stand in for `evaluate`.
+    _value_hooks: ClassVar[tuple[str, ...]] = (
+        *("evaluate_value", "tangent", "tracker"),
+        *("majorant", "whole_number_majorant", "brackets"),
+    )
 
     def __init_subclass__(cls) -> None:
-        """A class that replaces its parent's `evaluate` does not inherit the shortcuts to the parent's values."""
+        """A class with another `evaluate`, its own or a mixin's, loses the shortcuts to its parents' values."""
         super().__init_subclass__()
-        inherited = cast(Any, super(cls, cls)).evaluate
-        if "evaluate" in vars(cls) and not getattr(inherited, "__isabstractmethod__", False):
-            for hook in _VALUE_HOOKS - vars(cls).keys():
-                setattr(cls, hook, vars(Objective)[hook])
+        for parent in cls.__mro__[1:]:
+            if not issubclass(parent, Objective) or parent.evaluate in (cls.evaluate, Objective.evaluate):
+                continue
+            for hook in parent._value_hooks:
+                if getattr(cls, hook) is getattr(parent, hook):
+                    setattr(cls, hook, getattr(Objective, hook))
 
     def value(self, x: Any) -> float:
         """f(x), for x given in order or by name."""

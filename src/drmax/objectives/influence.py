@@ -57,6 +57,8 @@ class Influence(Objective):
 
     defined_on = (0.0, 1.0)
 
+    _value_hooks = (*Objective._value_hooks, "prepared")  # a sample is solved in its place
+
     def __init__(
         self,
         graph: Any,
