@@ -5,18 +5,13 @@ from typing import Any
 import numpy as np
 
 from drmax.arrays import Floats, as_floats, column_names, is_ready, labels_of
-from drmax.domains.base import Domain
+from drmax.domains.base import Domain, fills_unit_cube
 from drmax.errors import InputError
 from drmax.kernels import kernel
 from drmax.online.base import GRADIENTS
 
 # Learners square and sum their answers, which must not overflow.
 LARGEST_SQUARE = 1e200
-
-
-def fills_unit_cube(domain: Domain) -> bool:
-    """Whether all bounds are 0 and 1, so that the user's units are the learner's."""
-    return not domain.lower.any() and bool((domain.upper == 1).all())
 
 
 class ValueReader:

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from drmax.api.answers import LARGEST_SQUARE, GradientReader, checked, fills_unit_cube, refusal, scan
+from drmax.api.answers import LARGEST_SQUARE, GradientReader, checked, refusal, scan
 from drmax.arrays import Floats, is_ready
-from drmax.domains.base import Domain
+from drmax.domains.base import Domain, fills_unit_cube
 from drmax.domains.budget import BudgetRegion
 from drmax.domains.knapsack import step_each_on_budget, step_on_budget
 from drmax.kernels import dot, kernel_calling, unchecked
@@ -133,6 +133,7 @@ class _AscentOnBudget(_OnBudget):
         ascent = self.ascent
         if ascent.region is not self.region:
             return Shortcut.hear(self, observed)
+        # The reader makes this test too, but calling it adds a twentieth to the round.
         is_flat = is_ready(observed) and observed.shape == self.shape
         entries = observed if is_flat else self.reader.entries(observed, 1)
         x = _empty(self.dim)

@@ -272,6 +272,11 @@ class Domain(ABC):
         return f"{type(self).__name__}({', '.join(parts)})"
 
 
+def fills_unit_cube(domain: Domain) -> bool:
+    """Whether all bounds are 0 and 1, so that the user's units are the region's."""
+    return not domain.lower.any() and bool((domain.upper == 1).all())
+
+
 def as_flag(value: Any, what: str) -> bool:
     if not isinstance(value, int | np.bool_) or value not in (True, False):
         raise InputError(f"{what} must be True or False, not {value!r}")

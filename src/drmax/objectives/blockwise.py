@@ -31,7 +31,7 @@ def block_room(starts: Ints, first: int, last: int) -> int:
     return BLOCK + int(np.int64(longest))
 
 
-@kernel_calling(kernel, brief=True)
+@kernel_calling(prefetch, brief=True)
 def fetch_entries(begin: int, end: int, sources: Ints, entries: Floats, x: Floats) -> None:
     """Load the entries that come soon after these, so that they leave the shared cache to amounts and slopes."""
     if len(x) > _CACHED_SOURCES:
@@ -40,7 +40,7 @@ def fetch_entries(begin: int, end: int, sources: Ints, entries: Floats, x: Float
             prefetch(sources, entry + 8 * _AHEAD, False)
 
 
-@kernel_calling(kernel, brief=True)
+@kernel_calling(prefetch, brief=True)
 def source_of(entry: int, sources: Ints, values: Floats) -> int:
     """An entry's source. Meanwhile the place in `values` of a later entry's source is loaded."""
     if len(values) > _CACHED_SOURCES:

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from drmax.arrays import Floats
-from drmax.domains.base import Domain
+from drmax.domains.base import Domain, fills_unit_cube
 from drmax.domains.budget import Budget
 from drmax.kernels import kernel
 from drmax.objectives.base import Bracket
@@ -25,7 +25,7 @@ def few_sets_of(domain: Domain, targets: int) -> int:
     if not isinstance(domain, Budget) or domain.dim > _MOST_SOURCES:
         return 0
     costs = set(domain.costs.tolist())
-    if len(costs) > 1 or 0 in costs or domain.lower.any() or (domain.upper != 1).any():
+    if len(costs) > 1 or 0 in costs or not fills_unit_cube(domain):
         return 0
     bought = min(domain.total / costs.pop(), domain.dim)
     size = round(bought)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.domains.base import Domain
+from drmax.domains.base import Domain, fills_unit_cube
 from drmax.domains.budget import Budget
 from drmax.kernels import kernel
 from drmax.matrices import Rows
@@ -22,7 +22,7 @@ def complete_cover(
     rows: Rows, columns: Rows, weights: Floats, x: Floats, domain: Domain, rng: np.random.Generator
 ) -> Iterator[Floats]:
     """The best plan so far, for ever; or nothing, unless x nearly completes a sure cover under one budget."""
-    is_choice = not domain.lower.any() and np.all(domain.upper == 1) and not np.any(x % 1)
+    is_choice = fills_unit_cube(domain) and not np.any(x % 1)
     if not (isinstance(domain, Budget) and not domain.exact and is_choice and np.all(rows.data == 1)):
         return
     costs, total = domain.costs, float(domain.total or 0)

@@ -9,11 +9,12 @@ the LP bound min(1, Σ x_s).
 
 import copy
 import math
+from functools import partial
 
 import numpy as np
 
 from drmax.arrays import Floats, Ints
-from drmax.kernels import dot, kernel_calling
+from drmax.kernels import dot, kernel, kernel_calling
 from drmax.objectives.blockwise import (
     BLOCK,
     block_end,
@@ -61,6 +62,24 @@ class CoverageMajorant(Majorant):
         return self._coverage.sweep(_lifted_tangent, x, *data)
 
 
+@partial(kernel, brief=True)
+def _settled(
+    level: float, top_rate: float, amounts: Floats, rates: Floats, used: np.uint64, pull: float, center: float
+) -> float:
+    """Newton's method on a concave piecewise linear equation: from `level` it descends to the root and ends there."""
+    while used and level < top_rate:
+        below, above = 0.0, 0.0
+        for j in range(used):
+            passes = rates[j] > level
+            below += 0.0 if passes else rates[j] * amounts[j]
+            above += amounts[j] if passes else 0.0
+        lower = (below + pull * center) / (1.0 + pull - above)
+        if not 0.0 <= lower < level * (1.0 - 1e-9):
+            break
+        level = lower
+    return level
+
+
 @kernel_calling(decay)
 def _lifted_tangent(
     first: int,
@@ -104,19 +123,7 @@ def _lifted_tangent(
             farthest = min(top_rate, 4.0)
             center = farthest / 2 if math.isnan(old[k]) else min(max(old[k], farthest / 25), farthest)
             level = (exposure + pull * center) / (1.0 + pull)
-            # Newton's method on a concave piecewise linear equation: it descends to the root and ends there.
-            # As a kernel of its own it would count references to its arrays, which nearly doubles the time.
-            while used and level < top_rate:
-                below, above = 0.0, 0.0
-                for j in range(used):
-                    passes = used_rates[j] > level
-                    below += 0.0 if passes else used_rates[j] * amounts[j]
-                    above += amounts[j] if passes else 0.0
-                lower = (below + pull * center) / (1.0 + pull - above)
-                if not 0.0 <= lower < level * (1.0 - 1e-9):
-                    break
-                level = lower
-            pulled[k], new[k] = center, level
+            pulled[k], new[k] = center, _settled(level, top_rate, amounts, used_rates, used, pull, center)
         decay(new, missed, reached)
         for k in range(len(new)):
             level, weight, kept = new[k], worths[k], missed[k]

@@ -11,7 +11,15 @@ from scipy import sparse
 from drmax.arrays import Floats, Ints, require_dense_fits
 from drmax.errors import InputError
 from drmax.kernels import kernel
-from drmax.objectives.definite import MAX_FACTORED, has_cholesky, inverse_root, is_definite, squares, whitened
+from drmax.objectives.definite import (
+    MAX_FACTORED,
+    has_cholesky,
+    inverse_root,
+    is_definite,
+    squares,
+    weighted_rows,
+    whitened,
+)
 from drmax.objectives.symmetric import Symmetric
 
 Evaluation = tuple[float, Floats]
@@ -135,8 +143,7 @@ class FeatureKernel(Kernel):
         return values, (vectors * np.sqrt(values)).T @ self._features.T
 
     def _weighted(self, weights: Floats) -> Floats:
-        support = np.flatnonzero(weights)
-        return self._features[support] * np.sqrt(weights[support, None])
+        return weighted_rows(self._features, weights, self._features[:0])
 
 
 @kernel

@@ -116,7 +116,6 @@ class _RevenueMajorant(Majorant):
         log_q = self._revenue._log_q
         chances = _chances(x, log_q)
         offset, slope = self._of_cut.plane(chances)
-        slope = slope.copy()
         return Plane(offset + _over_amounts(slope, x, chances, log_q, *self._box), slope)
 
     def sharpened(self, x: Floats) -> Majorant | None:

@@ -101,9 +101,8 @@ def other_starts(run: Run) -> Iterator[Floats]:
         yield problem.region.project(reach * rng.random(dim) ** 3 * rng.uniform(0.5, 3))
         redrawn = rng.random(dim) < rng.uniform(0.05, 0.5)
         # Few coordinates are in use in a sparse plan, so make sure that one of them is given up.
-        (in_use,) = (
-            best >= (1 - 1e-9) * best.sum() / dim
-        ).nonzero()  # equal amounts may round below their mean
+        mean = (1 - 1e-9) * best.sum() / dim  # equal amounts may round below their mean
+        (in_use,) = (best >= mean).nonzero()
         redrawn[in_use[rng.integers(len(in_use))]] = True
         yield problem.region.project(np.where(redrawn, reach * rng.random(dim) * (best < reach / 4), best))
         if not problem.properties.up_concave and problem.region.can_maximize_linear:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from drmax.arrays import Floats
-from drmax.domains.base import Domain
+from drmax.domains.base import Domain, fills_unit_cube
 from drmax.kernels import dot
 from drmax.objectives.base import Objective, Tangent
 from drmax.objectives.majorant import Majorant
@@ -23,9 +23,7 @@ class Problem:
         self.objective = objective
         self.domain = domain
         self.region = domain.region
-        self._is_unit = (
-            len(domain.free) == domain.dim and not domain.lower.any() and (domain.upper == 1).all()
-        )
+        self._is_unit = fills_unit_cube(domain)
 
     @cached_property
     def properties(self) -> Properties:
